@@ -8,13 +8,13 @@ import inspect
 from collections.abc import Callable
 from typing import TypeVar
 
+from netsim.contract.nodes import Basis, Client, Deployment, Message, Port, Server, Task, Wait, WhileWaiting
 from netsim.core import registry
-from netsim.core.contract import Basis, Client, Deployment, Message, Port, Server, Task, Wait, WhileWaiting
-from netsim.core.delays import Latency
 from netsim.core.errors import InputError, suggest
 from netsim.core.settings import Cast, Count, Duration, File, NonNegative, Period, Positive, Rate, Share, Size
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND
+from netsim.numerics.delays import Latency
 from netsim.problems.base import Draws, Problem, World
 from netsim.protocols.base import Protocol
 from netsim.protocols.upload_rules import Backlog, UploadRule

@@ -5,7 +5,7 @@ import pytest
 from support import ASYNC, SYNC, play
 from theory import STREAM, model
 
-from netsim.core import wire
+from netsim.contract import wire
 from netsim.protocols.codecs import AnyCodec
 from netsim.protocols.statistics import Batch, Space
 

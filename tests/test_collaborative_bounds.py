@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import cli
 
 import netsim
-from netsim.core import collaboration
-from netsim.core.allocation import cheapest
+from netsim.numerics import collaboration
+from netsim.numerics.allocation import cheapest
 from netsim.scenario.load import load_study
 from netsim.study.bounds import describe
 

@@ -9,11 +9,11 @@ from scipy.special import zeta
 from support import ROOT, play
 
 import netsim
-from netsim.core import wire
-from netsim.core.collaboration import Answer, arm_allocation
+from netsim.contract import wire
 from netsim.core.streams import Stream
 from netsim.engine.client import ClientHost
 from netsim.engine.host import ServerHost
+from netsim.numerics.collaboration import Answer, arm_allocation
 from netsim.protocols import thresholds
 from netsim.scenario.load import load_study
 

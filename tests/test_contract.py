@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from support import ASYNC, play
 
-from netsim.core import registry, wire
-from netsim.core.contract import Client, Deployment, Message, Server, Task, Wait
-from netsim.engine.ledger import BrokenContract
+from netsim.contract import wire
+from netsim.contract.nodes import Client, Deployment, Message, Server, Task, Wait
+from netsim.core import registry
+from netsim.observer.ledger import BrokenContract
 from netsim.problems.base import Draws, Problem, World
 from netsim.problems.linear import LinearWorld
 from netsim.protocols.base import Protocol

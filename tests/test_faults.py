@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from support import play
 
-from netsim.core import registry, wire
+from netsim.contract import wire
+from netsim.core import registry
 from netsim.engine.client import ClientHost
 from netsim.engine.host import Host, ServerHost
 from netsim.engine.simulation import Run

@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from netsim.core import linalg, scoring
-from netsim.core.lanes import WIDTH
-from netsim.core.normals import fill_normal
+from netsim.numerics import linalg, scoring
+from netsim.numerics.lanes import WIDTH
+from netsim.numerics.normals import fill_normal
 
 
 def test_the_fast_normals_are_numpys_own():
@@ -52,7 +52,7 @@ def test_kernels_are_cached_where_the_package_is_read_only(tmp_path, home_is_wri
         (tmp_path / name).touch()
     (tmp_path / "temp").mkdir()
     (tmp_path / "own.py").write_text(
-        "from netsim.core.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+        "from netsim.numerics.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
     )
     home = tmp_path / ("home" if home_is_writable else "no-home")
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}

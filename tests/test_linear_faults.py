@@ -5,7 +5,7 @@ import pytest
 from linear_support import OWN_ARMS, SHARED_ARMS, world
 from support import play
 
-from netsim.core import wire
+from netsim.contract import wire
 from netsim.engine.client import ClientHost
 from netsim.engine.host import ServerHost
 

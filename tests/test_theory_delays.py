@@ -8,8 +8,8 @@ from scipy import stats
 from support import play
 from theory import STREAM, assert_distribution, assert_mean, beacons, model
 
-from netsim.core.delays import AnyLatency
 from netsim.core.settings import Cast
+from netsim.numerics.delays import AnyLatency
 
 CAST = Cast(1, 1, range(1))
 LAWS = {

@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 from scipy import stats
 from support import play
 
+from netsim.contract.nodes import Client, Deployment, Message, Server
 from netsim.core import registry
-from netsim.core.contract import Client, Deployment, Message, Server
 from netsim.core.streams import Stream
 from netsim.protocols.base import Protocol
 

@@ -68,12 +68,12 @@ _BUILT_IN = {
         "intervals": "workload.intervals:Intervals",
     },
     "latency": {
-        "constant": "core.delays:Constant",
-        "uniform": "core.delays:Uniform",
-        "exponential": "core.delays:Exponential",
-        "lognormal": "core.delays:Lognormal",
-        "pareto": "core.delays:Pareto",
-        "weibull": "core.delays:Weibull",
+        "constant": "numerics.delays:Constant",
+        "uniform": "numerics.delays:Uniform",
+        "exponential": "numerics.delays:Exponential",
+        "lognormal": "numerics.delays:Lognormal",
+        "pareto": "numerics.delays:Pareto",
+        "weibull": "numerics.delays:Weibull",
         "trace": "network.latency_trace:LatencyTrace",
     },
     "link": {

@@ -5,16 +5,16 @@ from collections import deque
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from netsim.core.contract import SERVER, Client, Message
+from netsim.contract.nodes import SERVER, Client, Message
 from netsim.core.units import NEVER
 from netsim.engine.clock import AVAILABILITY, REQUEST, Alarm
 from netsim.engine.connection import Connection
-from netsim.engine.decisions import IDLE, UNSERVED, pack
 from netsim.engine.host import Host
-from netsim.engine.ledger import BrokenContract
 from netsim.engine.presence import Presence
 from netsim.engine.setup import Cohort
-from netsim.engine.traffic import Parcel
+from netsim.observer.decisions import IDLE, UNSERVED, pack
+from netsim.observer.ledger import BrokenContract
+from netsim.observer.traffic import Parcel
 from netsim.problems.base import Draws
 
 if TYPE_CHECKING:

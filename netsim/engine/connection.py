@@ -7,11 +7,11 @@ the return. A crash loses both. Pairs are indexed by `up`: (down, up).
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from netsim.core.contract import Message
+from netsim.contract.nodes import Message
 from netsim.core.units import NEVER
 from netsim.engine.clock import AVAILABILITY, DELIVERY, Alarm
-from netsim.engine.traffic import UNDELIVERED, Parcel
 from netsim.network.transport import Route
+from netsim.observer.traffic import UNDELIVERED, Parcel
 
 if TYPE_CHECKING:
     from netsim.engine.client import ClientHost

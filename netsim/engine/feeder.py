@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netsim.core.jit import kernel
 from netsim.engine.clock import REQUEST, Signal
-from netsim.engine.observer import checkpoints
+from netsim.numerics.jit import kernel
+from netsim.observer.observer import checkpoints
 from netsim.problems.base import Draws
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from netsim.core.contract import SERVER, Message
+from netsim.contract.nodes import SERVER, Message
 from netsim.engine.clock import DELIVERY, TIMER, Alarm, Inbox
-from netsim.engine.ledger import BrokenContract
-from netsim.engine.traffic import Parcel
+from netsim.observer.ledger import BrokenContract
+from netsim.observer.traffic import Parcel
 
 if TYPE_CHECKING:
     from netsim.engine.simulation import Run

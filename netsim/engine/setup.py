@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core.delays import Latency
 from netsim.core.settings import Cast
 from netsim.core.streams import Stream
 from netsim.network.settings import Access, Network
+from netsim.numerics.delays import Latency
 from netsim.problems.base import Problem
 from netsim.protocols.base import Protocol
 from netsim.workload.arrivals import Arrivals

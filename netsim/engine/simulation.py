@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from netsim.core.contract import Wait
+from netsim.contract.nodes import Wait
 from netsim.core.units import NEVER, SECOND, format_seconds
 from netsim.engine.client import ClientHost
 from netsim.engine.clock import AVAILABILITY, REQUEST, Alarm, Clock
 from netsim.engine.feeder import Feeder
 from netsim.engine.host import ServerHost
-from netsim.engine.observer import Observer
 from netsim.engine.presence import ALWAYS, Presence
 from netsim.engine.setup import Setup, Sink
-from netsim.engine.traffic import UNDELIVERED
 from netsim.network.transport import Gateway, Route
+from netsim.observer.observer import Observer
+from netsim.observer.traffic import UNDELIVERED
 from netsim.workload.arrivals import Block
 from netsim.workload.availability import Timeline, merged
 

@@ -7,10 +7,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from netsim.core.delays import Latency
 from netsim.core.settings import Cast, Files, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds
+from netsim.numerics.delays import Latency
 from netsim.traces.latencies import Latencies, Reading, read_latencies
 
 

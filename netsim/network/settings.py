@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from netsim.core.delays import AnyLatency
 from netsim.core.errors import InputError, suggest
 from netsim.core.settings import Named, Period, Settings, Size, Text
 from netsim.core.units import SECOND
@@ -13,6 +12,7 @@ from netsim.network.links import AnyLink
 from netsim.network.loss import AnyLoss
 from netsim.network.profiles import PROFILES
 from netsim.network.topology import Topology
+from netsim.numerics.delays import AnyLatency
 
 _FAULTS = {"latency", "uplink", "downlink", "loss"}  # what the profile `ideal` has none of
 

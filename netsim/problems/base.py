@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netsim.core.contract import Task
+from netsim.contract.nodes import Task
 from netsim.core.settings import Cast, Model
 from netsim.core.streams import Stream
 

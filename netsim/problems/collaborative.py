@@ -11,12 +11,13 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from netsim.core import collaboration, limits
-from netsim.core.collaboration import Answer
-from netsim.core.contract import Task
+from netsim.contract.nodes import Task
+from netsim.core import limits
 from netsim.core.errors import InputError
 from netsim.core.settings import Cast, File, Named, NonNegative
 from netsim.core.streams import Stream
+from netsim.numerics import collaboration
+from netsim.numerics.collaboration import Answer
 from netsim.problems.base import Draws, Problem, World
 from netsim.problems.matrices import Grid, Rows, long_form, read_grid
 from netsim.problems.weights import Weights

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from netsim.core.jit import kernel
-from netsim.core.normals import fill_normal
 from netsim.core.settings import Count, Named
 from netsim.core.streams import Stream
+from netsim.numerics.jit import kernel
+from netsim.numerics.normals import fill_normal
 
 Source = Callable[[np.ndarray], np.ndarray]
 """From the clients of the next requests to their contexts, by request, arm and feature."""

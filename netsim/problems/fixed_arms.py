@@ -11,8 +11,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from netsim.contract.nodes import Task
 from netsim.core import limits
-from netsim.core.contract import Task
 from netsim.core.errors import InputError
 from netsim.core.settings import Cast, Count
 from netsim.core.streams import Stream

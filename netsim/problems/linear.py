@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
+from netsim.contract.nodes import Task
 from netsim.core import limits
-from netsim.core.contract import Task
 from netsim.core.errors import InputError
 from netsim.core.settings import Cast, Count
 from netsim.core.streams import Stream

@@ -8,12 +8,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from netsim.contract.nodes import Task
 from netsim.core import limits
-from netsim.core.contract import Task
 from netsim.core.errors import InputError
-from netsim.core.jit import kernel
 from netsim.core.settings import Cast, Count, Folder
 from netsim.core.streams import Stream
+from netsim.numerics.jit import kernel
 from netsim.problems import movie_data
 from netsim.problems.base import Draws, Problem, World
 from netsim.traces.movielens import Sources, find_sources

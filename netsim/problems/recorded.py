@@ -8,8 +8,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from netsim.contract.nodes import Task
 from netsim.core import limits
-from netsim.core.contract import Task
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.core.settings import Cast, File

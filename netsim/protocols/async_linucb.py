@@ -16,7 +16,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from netsim.core.contract import Deployment, Message, Port, Server, Task
+from netsim.contract.nodes import Deployment, Message, Port, Server, Task
 from netsim.core.streams import Stream
 from netsim.protocols.linucb import Optimistic
 from netsim.protocols.ridge import EagerClient, Federated, Kit, Store

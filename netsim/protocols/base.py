@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 
-from netsim.core.contract import Deployment, Task
+from netsim.contract.nodes import Deployment, Task
 from netsim.core.settings import Model
 from netsim.core.streams import Stream
 
 
 class Protocol(Model):
-    """An algorithm, with its settings. `netsim.core.contract` has the rules for its nodes."""
+    """An algorithm, with its settings. `netsim.contract.nodes` has the rules for its nodes."""
 
     def suits(self, task: Task) -> Iterable[str]:
         """Raise `InputError` if it cannot run on this task; return the defaults derived from it."""

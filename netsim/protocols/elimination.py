@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from netsim.core.contract import Task
+from netsim.contract.nodes import Task
 from netsim.core.errors import InputError
 from netsim.protocols.base import Protocol
 

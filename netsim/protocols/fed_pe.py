@@ -18,7 +18,7 @@ A client with no pulls to make plays its best estimate. For faults:
 import math
 from collections.abc import Iterable
 
-from netsim.core.contract import Deployment, Task, WhileWaiting
+from netsim.contract.nodes import Deployment, Task, WhileWaiting
 from netsim.core.errors import InputError
 from netsim.core.settings import Period, Share
 from netsim.core.streams import Stream

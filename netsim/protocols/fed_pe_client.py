@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from netsim.core import linalg
-from netsim.core.contract import Basis, Client, Message, Port
+from netsim.contract.nodes import Basis, Client, Message, Port
+from netsim.numerics import linalg
 from netsim.protocols.elimination import Pulls
 from netsim.protocols.fed_pe_model import PhaseModel
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core.contract import Message, Port, Server, Wait
+from netsim.contract.nodes import Message, Port, Server, Wait
 from netsim.protocols import designs
 from netsim.protocols.fed_pe_model import PhaseModel
 from netsim.protocols.rounds import record_round

@@ -12,12 +12,12 @@ import numba
 import numpy as np
 from pydantic import Field, model_validator
 
-from netsim.core import linalg, scoring
-from netsim.core.contract import Task
+from netsim.contract.nodes import Task
 from netsim.core.errors import InputError
-from netsim.core.jit import doubles_at, kernel
-from netsim.core.lanes import WIDTH
 from netsim.core.settings import NonNegative
+from netsim.numerics import linalg, scoring
+from netsim.numerics.jit import doubles_at, kernel
+from netsim.numerics.lanes import WIDTH
 from netsim.protocols.base import Protocol
 from netsim.protocols.ridge import Learner, Ridge
 from netsim.protocols.solo import Solo

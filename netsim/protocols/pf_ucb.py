@@ -18,11 +18,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netsim.core.collaboration import Answer
-from netsim.core.contract import Deployment, Message, Port, Task, Wait
+from netsim.contract.nodes import Deployment, Message, Port, Task, Wait
 from netsim.core.errors import InputError
 from netsim.core.settings import Period
 from netsim.core.streams import Stream
+from netsim.numerics.collaboration import Answer
 from netsim.protocols import sampling
 from netsim.protocols.base import Protocol
 from netsim.protocols.sampling import Coordinator, Delta, Uploader

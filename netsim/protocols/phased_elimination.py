@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from netsim.core.contract import Basis, Client, Deployment, Port, Server, Task
+from netsim.contract.nodes import Basis, Client, Deployment, Port, Server, Task
 from netsim.core.errors import InputError
 from netsim.core.streams import Stream
 from netsim.protocols import designs

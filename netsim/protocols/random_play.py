@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netsim.core.contract import Client, Deployment, Port, Server, Task
+from netsim.contract.nodes import Client, Deployment, Port, Server, Task
 from netsim.core.streams import Stream
 from netsim.protocols.base import Protocol
 

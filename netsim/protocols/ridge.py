@@ -12,10 +12,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field, PlainValidator
 
-from netsim.core.contract import Client, Port, Task, WhileWaiting
+from netsim.contract.nodes import Client, Port, Task, WhileWaiting
 from netsim.core.errors import InputError
-from netsim.core.jit import bound
 from netsim.core.units import parse_duration
+from netsim.numerics.jit import bound
 from netsim.protocols.base import Protocol
 from netsim.protocols.codecs import AnyCodec, Codec, Float64
 from netsim.protocols.statistics import Batch, Fit, Snapshot, Space, Summary

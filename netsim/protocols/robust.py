@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from netsim.core.contract import Task
+from netsim.contract.nodes import Task
 from netsim.core.settings import NonNegative
 from netsim.protocols.base import Protocol
 from netsim.protocols.ridge import Learner

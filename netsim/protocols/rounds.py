@@ -15,7 +15,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal
 
-from netsim.core.contract import Deployment, Message, Port, Server, Task, Wait
+from netsim.contract.nodes import Deployment, Message, Port, Server, Task, Wait
 from netsim.core.settings import NonNegative, Period, Share
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND

@@ -16,7 +16,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from netsim.core.contract import Client, Message, Port, Server, Task, Wait
+from netsim.contract.nodes import Client, Message, Port, Server, Task, Wait
 from netsim.core.errors import InputError
 from netsim.core.units import SECOND
 

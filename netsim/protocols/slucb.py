@@ -13,11 +13,11 @@ import numba
 import numpy as np
 from pydantic import Field
 
-from netsim.core import linalg, scoring
-from netsim.core.contract import Task
-from netsim.core.jit import doubles_at, kernel
-from netsim.core.lanes import WIDTH
+from netsim.contract.nodes import Task
 from netsim.core.settings import Positive
+from netsim.numerics import linalg, scoring
+from netsim.numerics.jit import doubles_at, kernel
+from netsim.numerics.lanes import WIDTH
 from netsim.protocols.base import Protocol
 from netsim.protocols.ridge import Learner, Ridge
 

@@ -1,4 +1,4 @@
-"""Ridge statistics of one layer, as nodes hold and send them. `netsim.core.linalg` has the layout."""
+"""Ridge statistics of one layer, as nodes hold and send them. `netsim.numerics.linalg` has the layout."""
 
 import math
 import struct
@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core import linalg, wire
-from netsim.core.jit import bound, kernel
+from netsim.contract import wire
+from netsim.numerics import linalg
+from netsim.numerics.jit import bound, kernel
 
 SHARED_FITS_BYTES = 1_000_000_000
 _TAIL = struct.Struct("3d")  # after an observation's features: its reward, weight and time

@@ -12,7 +12,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from netsim.core.contract import Deployment, Message, Port, Server, Task
+from netsim.contract.nodes import Deployment, Message, Port, Server, Task
 from netsim.core.settings import NonNegative
 from netsim.core.streams import Stream
 from netsim.protocols.ridge import Federated, Kit, LazyClient, Store

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from netsim.core.contract import Task
+from netsim.contract.nodes import Task
 from netsim.core.errors import InputError
 from netsim.protocols.base import Protocol
 from netsim.protocols.ridge import Learner

@@ -17,11 +17,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from netsim.core.collaboration import Answer, arm_allocation
-from netsim.core.contract import Deployment, Message, Port, Server, Task, Wait
+from netsim.contract.nodes import Deployment, Message, Port, Server, Task, Wait
 from netsim.core.errors import InputError
 from netsim.core.settings import Period
 from netsim.core.streams import Stream
+from netsim.numerics.collaboration import Answer, arm_allocation
 from netsim.protocols import sampling, thresholds
 from netsim.protocols.base import Protocol
 from netsim.protocols.sampling import Agent, Coordinator, Delta, Timesheet, Uploader

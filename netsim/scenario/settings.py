@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from netsim.core import limits
-from netsim.core.delays import AnyLatency
 from netsim.core.errors import InputError, Key, dotted
 from netsim.core.settings import Cast, Count, Duration, File, Settings, Text, model_of, walk
 from netsim.core.units import SECOND, format_seconds
 from netsim.network.settings import Network
+from netsim.numerics.delays import AnyLatency
 from netsim.problems.base import Problem
 from netsim.protocols.base import Protocol
 from netsim.scenario import groups as grouping

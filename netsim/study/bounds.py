@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core import collaboration
-from netsim.core.collaboration import Bound
 from netsim.core.errors import InputError
 from netsim.core.settings import Cast, identity
 from netsim.core.streams import Stream
+from netsim.numerics import collaboration
+from netsim.numerics.collaboration import Bound
 from netsim.problems.collaborative import Collaborative
 from netsim.scenario.load import Point, load_study
 from netsim.scenario.sources import Overrides, Source

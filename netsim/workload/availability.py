@@ -13,11 +13,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from netsim.core.delays import AnyLatency, Exponential, Latency, to_nanoseconds
 from netsim.core.errors import InputError
 from netsim.core.settings import Cast, Duration, Model, Period, Share
 from netsim.core.streams import Stream
 from netsim.core.units import DAY, NEVER, SECOND, format_seconds
+from netsim.numerics.delays import AnyLatency, Exponential, Latency, to_nanoseconds
 from netsim.workload.arrivals import Block
 
 Outage = tuple[int, int]

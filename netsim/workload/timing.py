@@ -9,10 +9,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from netsim.core.delays import to_nanoseconds
 from netsim.core.settings import Duration, Model, Period
 from netsim.core.streams import Stream
 from netsim.core.units import DAY, LONGEST, SECOND
+from netsim.numerics.delays import to_nanoseconds
 
 BLOCK = 1024
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core import wire
-from netsim.core.contract import Message
-from netsim.core.jit import kernel
+from netsim.contract import wire
+from netsim.contract.nodes import Message
 from netsim.core.units import SECOND
-from netsim.engine.records import Trail, last_row, layout
 from netsim.engine.setup import Sink
+from netsim.numerics.jit import kernel
+from netsim.observer.records import Trail, last_row, layout
 
 _pack_charge, _CHARGE = layout("client kind up exchange messages bytes resent payload")
 _pack_message, _MESSAGE = layout("number tag client up created sent delivered bytes payload")

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core.contract import Deployment, Task
+from netsim.contract.nodes import Deployment, Task
 from netsim.core.units import SECOND
-from netsim.engine import decisions, traffic
-from netsim.engine.ledger import BrokenContract, Ledger
 from netsim.engine.setup import Setup, Sink
+from netsim.observer import decisions, traffic
+from netsim.observer.ledger import BrokenContract, Ledger
 
 _RESERVED = {"runs", "curves", "clients", "decisions", "messages", "traffic", "outages", "nodes", "links"}
 

@@ -9,7 +9,7 @@ FATES = ("merged", "pending", "lost", "unused")
 
 
 class BrokenContract(RuntimeError):
-    """A protocol has not kept to `netsim.core.contract`."""
+    """A protocol has not kept to `netsim.contract.nodes`."""
 
 
 class Ledger:

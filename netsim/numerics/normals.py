@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types, uint64
 from numba.extending import intrinsic
 
-from netsim.core.jit import kernel
+from netsim.numerics.jit import kernel
 
 try:
     from numba.np.random._constants import fi_double, ki_double, wi_double, ziggurat_nor_inv_r, ziggurat_nor_r

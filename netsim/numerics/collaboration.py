@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.core.allocation import cheapest
+from netsim.numerics.allocation import cheapest
 
 _NEWTON_PAIRS = 400  # of arm and agent; beyond it, a dense Newton step costs more than it saves
 _ASCENT_PRECISION = 1e-4

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba import uintp
 
-from netsim.core.jit import kernel
+from netsim.numerics.jit import kernel
 
 TIE = 1e-9
 """Scores within this share of the highest are tied, and the lowest arm wins: rounding must not choose."""

@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from netsim.core import wire
+from netsim.contract import wire
 
 SERVER = -1
 WhileWaiting = Literal["continue", "queue", "drop"]

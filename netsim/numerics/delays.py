@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from netsim.core.errors import InputError
-from netsim.core.jit import kernel
 from netsim.core.settings import Cast, Duration, Model, NonNegative, Period, model_of
 from netsim.core.streams import Stream
 from netsim.core.units import DAY, SECOND, parse_duration
+from netsim.numerics.jit import kernel
 
 _LONGEST_DRAW = 3650 * DAY  # a heavy tail must not overflow the clock
 _SAMPLE = 4096

@@ -1,4 +1,4 @@
-"""Estimates and leverages of many arms under one fit. `netsim.core.linalg` has the layout of a fit.
+"""Estimates and leverages of many arms under one fit. `netsim.numerics.linalg` has the layout of a fit.
 
 Arms lie side by side in a *panel*: blocks of `WIDTH` arms, each with a row for every feature. A block
 takes one pass over half the matrix, which is several times as fast as BLAS at these sizes.
@@ -11,8 +11,8 @@ import numba
 import numpy as np
 from numba import uintp
 
-from netsim.core.jit import kernel
-from netsim.core.lanes import WIDTH, every, load, store, times_plus
+from netsim.numerics.jit import kernel
+from netsim.numerics.lanes import WIDTH, every, load, store, times_plus
 
 _PADDING = 3  # rows of zeros, since the matrix is read four rows at a time
 

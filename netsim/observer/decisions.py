@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numba import uintp
 
-from netsim.core import linalg
-from netsim.core.contract import Deployment, Task
-from netsim.core.jit import kernel
+from netsim.contract.nodes import Deployment, Task
 from netsim.core.units import SECOND
-from netsim.engine.ledger import BrokenContract, Ledger
-from netsim.engine.records import Trail, last_row, layout
 from netsim.engine.setup import Sink
+from netsim.numerics import linalg
+from netsim.numerics.jit import kernel
+from netsim.observer.ledger import BrokenContract, Ledger
+from netsim.observer.records import Trail, last_row, layout
 
 pack, _ROW = layout(
     "request arrived time client arm lag layer stamp known blank", "logdet weight reward best", "missing gap"

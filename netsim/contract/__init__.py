@@ -1,0 +1,1 @@
+"""What a protocol and the engine promise each other: nodes, messages and the wire format."""

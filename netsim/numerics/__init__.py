@@ -1,0 +1,1 @@
+"""Numerical routines, most of them compiled."""

@@ -1,0 +1,1 @@
+"""Measures a run: decisions, traffic and the ledger of observations."""
