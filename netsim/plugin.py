@@ -17,7 +17,7 @@ from netsim.core.units import SECOND
 from netsim.numerics.delays import Latency
 from netsim.problems.base import Draws, Problem, World
 from netsim.protocols.base import Protocol
-from netsim.protocols.upload_rules import Backlog, UploadRule
+from netsim.protocols.linear.sharing.upload_rules import Backlog, UploadRule
 from netsim.workload.arrivals import Arrivals, Pattern
 
 __all__ = [

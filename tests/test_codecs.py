@@ -6,8 +6,8 @@ from support import ASYNC, SYNC, play
 from theory import STREAM, model
 
 from netsim.contract import wire
-from netsim.protocols.codecs import AnyCodec
-from netsim.protocols.statistics import Batch, Space
+from netsim.protocols.linear.codecs.plain import AnyCodec
+from netsim.protocols.linear.statistics import Batch, Space
 
 RAW32 = {"type": "raw", "precision": "float32"}
 CODECS = ["float64", "float32", "raw", RAW32]

@@ -11,7 +11,7 @@ from netsim.contract.nodes import Client, Deployment, Message, Server, Task, Wai
 from netsim.core import registry
 from netsim.observer.ledger import BrokenContract
 from netsim.problems.base import Draws, Problem, World
-from netsim.problems.linear import LinearWorld
+from netsim.problems.linear.problem import LinearWorld
 from netsim.protocols.base import Protocol
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from netsim.protocols import designs
+from netsim.protocols.elimination import designs
 
 
 def span(rows):

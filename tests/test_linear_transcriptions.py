@@ -8,7 +8,7 @@ import support
 from linear_support import LINEAR, OWN_ARMS, SHARED_ARMS, offered, play, sent
 from transcriptions import elimination, linucb_family, weighted_fedsuplinucb
 
-from netsim.protocols import designs
+from netsim.protocols.elimination import designs
 
 M = 4
 FAMILY = {

@@ -14,8 +14,8 @@ from scipy import stats
 import netsim
 from netsim.core.settings import Cast, identity
 from netsim.core.streams import Stream
-from netsim.problems import movie_data
-from netsim.problems.movielens import MovieLens
+from netsim.problems.data import movie_data
+from netsim.problems.data.movielens import MovieLens
 from netsim.traces.movielens import find_sources
 
 pytest.importorskip("sklearn")

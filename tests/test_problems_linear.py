@@ -12,7 +12,7 @@ import netsim
 from netsim.core.settings import Cast
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND
-from netsim.problems.linear import Linear
+from netsim.problems.linear.problem import Linear
 
 STREAM = Stream(0, 0)
 

@@ -11,7 +11,7 @@ from netsim.core.settings import Cast, identity
 from netsim.core.streams import Stream
 from netsim.numerics import collaboration
 from netsim.numerics.collaboration import Bound
-from netsim.problems.collaborative import Collaborative
+from netsim.problems.collaborative.problem import Collaborative
 from netsim.scenario.load import Point, load_study
 from netsim.scenario.sources import Overrides, Source
 from netsim.scenario.tree import Map

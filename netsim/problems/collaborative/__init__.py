@@ -1,0 +1,1 @@
+"""The weighted collaborative problem."""

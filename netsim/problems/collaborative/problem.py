@@ -1,0 +1,182 @@
+"""The weighted collaborative problem (Réda, Vakili and Kaufmann 2022).
+
+Agent m observes its own mean μ[k, m] plus N(0, 1) noise, and is judged on the mixed means μW.
+"""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from netsim.contract.nodes import Task
+from netsim.core import limits
+from netsim.core.errors import InputError
+from netsim.core.settings import Cast, File, Named, NonNegative
+from netsim.core.streams import Stream
+from netsim.numerics import collaboration
+from netsim.numerics.collaboration import Answer
+from netsim.problems.base import Draws, Problem, World
+from netsim.problems.collaborative.matrices import Grid, Rows, long_form, read_grid
+from netsim.problems.collaborative.weights import Weights
+
+MOST_AGENTS = 1_000  # an allocation costs M³
+MOST_PAIRS = 1_000_000  # of arm and agent
+LARGEST_MEAN = 1e9
+USUAL_CAP = 1_000_000
+
+
+class Means(Named):
+    """μ, by arm and agent: given, or uniform on [0, 1] and new in each replicate."""
+
+    type: Literal["random"] | None = None
+    arms: Annotated[int, Field(ge=2, le=limits.ARMS)] | None = None
+    draw: Literal["own", "mixed"] = "own"
+    """Which means are drawn. The others follow from them."""
+    margin: Annotated[NonNegative, Field(le=1e3)] = 0
+    """Added to each agent's best drawn mean."""
+    values: Rows | None = None
+    file: File | None = None
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return given if isinstance(given, cls) else long_form(given, ["random"])
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if len(self.model_fields_set & {"type", "values", "file"}) != 1:
+            raise InputError("give one of `values`, `file` and `type: random`")
+        if not self.type:
+            self.refuse(("arms", "draw", "margin"), "unless the means are random")
+        elif self.arms is None:
+            raise InputError("missing: the number of arms, such as 6", "arms")
+        return self
+
+    def given(self) -> Grid | None:
+        if self.type:
+            return None
+        grid = read_grid(self.file) if self.file else Grid(np.array(self.values))
+        if len(grid.values) < 2:
+            raise InputError("needs at least two rows: a row is an arm, and a column an agent")
+        if np.abs(grid.values).max() > LARGEST_MEAN:
+            raise InputError(f"holds a mean beyond ±{LARGEST_MEAN:g}, where the noise's deviation is 1")
+        return grid
+
+    def drawn(self, weights: np.ndarray, stream: Stream) -> np.ndarray:
+        agents = len(weights)
+        means = stream.rng().random((self.arms or 0, agents))
+        means[means.argmax(axis=0), range(agents)] += self.margin
+        return np.linalg.solve(weights.T, means.T).T if self.draw == "mixed" else means
+
+
+@contextmanager
+def _under(key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise error.under(key) from None
+
+
+class Collaborative(Problem):
+    means: Annotated[Means, Field(description="a row for each arm, a CSV file, or {type: random, arms: 6}")]
+    weights: Annotated[
+        Weights, Field(description="a row for each agent, a CSV file, or {type: personalised, alpha: 0.5}")
+    ]
+
+    def supplies(self) -> tuple[int | None, int | None]:
+        with _under("means"):
+            given = self.means.given()
+        with _under("weights"):
+            return given.values.shape[1] if given else self.weights.agents(), USUAL_CAP
+
+    def _matrices(self, agents: int) -> tuple[Grid | None, Grid]:
+        """The means, unless they are random, and the weights; both checked."""
+        with _under("means"):
+            means = self.means.given()
+        arms, columns = means.values.shape if means else (self.means.arms or 0, agents)
+        if columns != agents:
+            cause = f"has {columns} columns, one for each agent, but there are {agents} clients"
+            raise InputError(f"{cause}. Leave `clients` out, or make them agree.", "means")
+        if agents > MOST_AGENTS or arms * agents > MOST_PAIRS:
+            most = f"{MOST_AGENTS:,} agents and {MOST_PAIRS:,} means"
+            raise InputError(
+                f"{arms:,} arms by {agents:,} agents is too many; the limits are {most}", "means"
+            )
+        with _under("weights"):
+            weights = self.weights.matrix(agents, means.columns if means else None)
+        if means:
+            _refuse_ties(means.values @ weights.values)
+        elif self.means.draw == "mixed" and np.linalg.cond(weights.values) > 1e8:
+            cause = "these weights have no inverse, so not all mixed means can occur. Use `draw: own`."
+            raise InputError(cause, ("means", "draw"))
+        return means, weights
+
+    def check(self, cast: Cast) -> Iterable[str]:
+        means, weights = self._matrices(cast.clients)
+        notes = [grid.note for grid in (means, weights) if grid and grid.note]
+        if means:
+            gap = collaboration.gaps(means.values @ weights.values).min()
+            notes.append(f"{len(means.values)} arms by {cast.clients} agents; smallest mixed gap {gap:.4g}")
+        return notes
+
+    def task(self, cast: Cast) -> Task:
+        means, weights = self._matrices(cast.clients)
+        own_ties = bool(means and len(collaboration.tied(means.values)))
+        facts = {"noise": 1.0, "weights": weights.values, "own_ties": own_ties}
+        return Task(
+            cast.clients, cast.requests, len(means.values) if means else self.means.arms or 0, 0, facts
+        )
+
+    def world(self, cast: Cast, stream: Stream) -> "CollaborativeWorld":
+        task, given = self.task(cast), self.means.given()
+        means = given.values if given else self.means.drawn(task.facts["weights"], stream / "means")
+        return CollaborativeWorld(task, means, stream)
+
+
+def _refuse_ties(mixed: np.ndarray) -> None:
+    for agent in collaboration.tied(mixed):
+        first, second = sorted(np.argsort(mixed[:, agent])[-2:])
+        raise InputError(
+            f"agent {agent} has tied best arms: {first} and {second} both have the mixed mean "
+            f"{mixed[first, agent]:.6g}, so no number of samples tells them apart",
+            "means",
+        )
+
+
+@functools.lru_cache(maxsize=8)
+def _complexity(means: bytes, weights: bytes, agents: int) -> float:
+    """T*, once for all the runs that share an instance."""
+    return collaboration.sample_bound(*(np.frombuffer(x).reshape(-1, agents) for x in (means, weights))).value
+
+
+class CollaborativeWorld(World):
+    def __init__(self, task: Task, means: np.ndarray, stream: Stream) -> None:
+        super().__init__(task)
+        self.means, self.weights = means, task.facts["weights"]
+        self._own, self._mixed = means.T.copy(), (means @ self.weights).T.copy()
+        self._errors = (stream / "noise").rng()
+        self._samples = 0
+        self.corrupt = self._count
+
+    def _count(self, client: int, arm: int, means: np.ndarray, reward: float) -> float:
+        """Changes no reward. Only here are all samples seen, those that a crash will lose included."""
+        self._samples += 1
+        return reward
+
+    def draw(self, times: np.ndarray, clients: np.ndarray) -> Draws:
+        rewards = self._own[clients] + self._errors.standard_normal((len(times), 1))
+        return Draws(np.empty((len(times), self.task.arms, 0)), self._mixed[clients], rewards)
+
+    def columns(self, answer: Any) -> Mapping[str, Any]:
+        if not isinstance(answer, Answer):
+            return {"samples": self._samples, "correct": None, "lower_bound": None}
+        agents = self.task.clients
+        weights = np.eye(agents) if answer.alone else self.weights
+        complexity = _complexity(self.means.tobytes(), weights.tobytes(), agents)
+        return {
+            "samples": self._samples,
+            "correct": list(answer.arms) == (self.means @ weights).argmax(axis=0).tolist(),
+            "lower_bound": collaboration.least_samples(complexity, answer.delta),
+        }

@@ -1,0 +1,1 @@
+"""Problems whose means are linear in the contexts."""

@@ -1,0 +1,81 @@
+"""Arms whose features never change, which the elimination algorithms need.
+
+With `theta: shared` there is one θ, and all clients have the same arms. With `theta: per-arm` each arm
+has a θ of its own, and each client its own features for it. A context then has one block of `dimension`
+numbers for each arm, and is zero outside its own: a linear problem, which any learner can take on.
+"""
+
+import functools
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from netsim.contract.nodes import Task
+from netsim.core import limits
+from netsim.core.errors import InputError
+from netsim.core.settings import Cast, Count
+from netsim.core.streams import Stream
+from netsim.problems.base import Draws, Problem, World
+from netsim.problems.linear.contexts import fill_sphere
+from netsim.problems.linear.noise import Noise, noise_facts, noise_source
+
+
+class FixedArms(Problem):
+    """Features and θ are drawn once a replicate, uniformly on the unit sphere."""
+
+    dimension: Annotated[Count, Field(le=limits.DIMENSION, description="the features of an arm, such as 3")]
+    arms: Annotated[Count, Field(le=limits.ARMS, description="the number of arms, such as 10")]
+    noise: Noise = 0.1
+    theta: Literal["shared", "per-arm"] = "shared"
+
+    @property
+    def _width(self) -> int:
+        return self.dimension * (self.arms if self.theta == "per-arm" else 1)
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self._width > limits.DIMENSION:
+            raise InputError(
+                f"a θ for each arm makes contexts of arms × dimension = {self._width:,} numbers; "
+                f"the limit is {limits.DIMENSION:,}",
+                "theta",
+            )
+        return self
+
+    def task(self, cast: Cast) -> Task:
+        facts = noise_facts(self.noise) | {"fixed_arms": self.theta, "shortest_arm": 1.0}
+        return Task(cast.clients, cast.requests, self.arms, self._width, facts)
+
+    def world(self, cast: Cast, stream: Stream) -> World:
+        return _FixedWorld(self, self.task(cast), stream)
+
+
+def _on_sphere(stream: Stream, count: int, dimension: int) -> np.ndarray:
+    rows = np.empty((count, dimension))
+    fill_sphere(stream.rng(), rows)
+    return rows
+
+
+class _FixedWorld(World):
+    def __init__(self, problem: FixedArms, task: Task, stream: Stream) -> None:
+        super().__init__(task)
+        self._shared, arms, dimension = problem.theta == "shared", problem.arms, problem.dimension
+        self._theta = _on_sphere(stream / "theta", 1 if self._shared else arms, dimension)
+        self._noise = noise_source(problem.noise, stream / "noise")
+
+        @functools.lru_cache(maxsize=8192)
+        def features(client: int) -> np.ndarray:
+            return _on_sphere(stream / "features" / client, arms, dimension)
+
+        self._features = features
+
+    def draw(self, times: np.ndarray, clients: np.ndarray) -> Draws:
+        owners, rows = np.unique(clients * (not self._shared), return_inverse=True)
+        features = np.array([self._features(owner) for owner in owners.tolist()])
+        contexts, means = features[rows], (features * self._theta).sum(axis=2)[rows]
+        if not self._shared:
+            blocks = np.eye(self.task.arms)[:, :, None] * contexts[:, :, None, :]
+            contexts = blocks.reshape(len(clients), self.task.arms, -1)
+        errors, sigmas = self._noise(len(clients))
+        return Draws(contexts, means, means + errors[:, None], sigmas)

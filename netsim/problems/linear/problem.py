@@ -1,0 +1,107 @@
+"""The linear problem: an arm's mean is its context times a hidden θ."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, model_validator
+
+from netsim.contract.nodes import Task
+from netsim.core import limits
+from netsim.core.errors import InputError
+from netsim.core.settings import Cast, Count
+from netsim.core.streams import Stream
+from netsim.problems.base import LARGEST, Draws, Problem, World
+from netsim.problems.linear.attack import Attack, Attacker
+from netsim.problems.linear.contexts import Contexts
+from netsim.problems.linear.drift import AnyDrift, Rotate
+from netsim.problems.linear.noise import Noise, noise_facts, noise_source
+
+_NUMBERS = (int, float, np.integer, np.floating)
+
+
+def _theta(given: object) -> str | tuple[float, ...]:
+    if isinstance(given, str) and given in ("random", "equal"):
+        return str(given)
+    if not isinstance(given, list | tuple | np.ndarray):
+        raise InputError(f"expected `random`, `equal` or a list of numbers, not {given!r}")
+    for place, value in enumerate(given):
+        if isinstance(value, bool) or not isinstance(value, _NUMBERS) or not -LARGEST <= value <= LARGEST:
+            raise InputError(f"expected a number within ±{LARGEST:,}, not {value!r}", (place,))
+    return tuple(map(float, given))
+
+
+class Linear(Problem):
+    """By default θ and every context are uniform on the unit sphere, and the noise is Gaussian."""
+
+    dimension: Annotated[
+        Count, Field(le=limits.DIMENSION, description="the features of a context, such as 10")
+    ]
+    arms: Annotated[Count, Field(le=limits.ARMS, description="the arms of a request, such as 10")]
+    noise: Noise = 0.1
+    contexts: Contexts = Field(default_factory=Contexts)
+    theta: Annotated[Literal["random", "equal"] | tuple[float, ...], PlainValidator(_theta)] = "random"
+    drift: AnyDrift | None = None
+    attack: Attack | None = None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if isinstance(self.drift, Rotate) and self.dimension < 2:
+            raise InputError("θ cannot rotate in one dimension", "drift")
+        if isinstance(self.theta, tuple):
+            if len(self.theta) != self.dimension:
+                raise InputError(
+                    f"has {len(self.theta)} numbers, and `dimension` is {self.dimension}", "theta"
+                )
+            if self.drift and not np.dot(self.theta, self.theta):
+                raise InputError("has no effect when θ is zero, since θ keeps its length", "drift")
+        if (self.contexts.visible or 0) > self.dimension:
+            raise InputError(f"is more than `dimension`, {self.dimension}", ("contexts", "visible"))
+        if self.attack:
+            self.attack.check_arms(self.arms)
+        return self
+
+    def task(self, cast: Cast) -> Task:
+        return Task(cast.clients, cast.requests, self.arms, self.dimension, noise_facts(self.noise))
+
+    def world(self, cast: Cast, stream: Stream) -> World:
+        return LinearWorld(self, self.task(cast), stream)
+
+    def first_theta(self, stream: Stream) -> np.ndarray:
+        if isinstance(self.theta, tuple):
+            return np.array(self.theta)
+        if self.theta == "equal":
+            return np.full(self.dimension, 1 / math.sqrt(self.dimension))
+        theta = stream.rng().standard_normal(self.dimension)
+        return theta / np.linalg.norm(theta)
+
+
+class LinearWorld(World):
+    def __init__(self, problem: Linear, task: Task, stream: Stream) -> None:
+        super().__init__(task)
+        self._theta = problem.first_theta(stream / "theta")
+        self._path = problem.drift.path(self._theta, stream / "drift") if problem.drift else None
+        self._contexts = problem.contexts.source(task.arms, task.dimension, stream / "contexts")
+        self._noise = noise_source(problem.noise, stream / "noise")
+        self.corrupt = self._attacker = Attacker(problem.attack) if problem.attack else None
+
+    def _means(self, contexts: np.ndarray, times: np.ndarray) -> np.ndarray:
+        if self._path:
+            return (contexts @ self._path(times)[:, :, None])[:, :, 0]
+        return contexts @ self._theta
+
+    def draw(self, times: np.ndarray, clients: np.ndarray) -> Draws:
+        contexts = self._contexts(clients)
+        means = self._means(contexts, times)
+        errors, sigmas = self._noise(len(times))
+        return Draws(contexts, means, means + errors[:, None], sigmas)
+
+    def revise(self, draws: Draws, now: int) -> Draws:
+        if not self._path:
+            return draws
+        means = self._means(draws.contexts, np.array([now]))
+        return draws._replace(means=means, rewards=draws.rewards - draws.means + means)
+
+    def columns(self, answer: Any) -> Mapping[str, Any]:
+        return {"corruption": self._attacker.spent} if self._attacker else {}

@@ -1,0 +1,1 @@
+"""Protocols that drop arms in phases."""

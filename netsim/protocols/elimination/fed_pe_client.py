@@ -1,0 +1,104 @@
+"""Fed-PE's client. `netsim.protocols.elimination.fed_pe` has the rules."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from netsim.contract.nodes import Basis, Client, Message, Port
+from netsim.numerics import linalg
+from netsim.protocols.elimination.fed_pe_model import PhaseModel
+from netsim.protocols.elimination.phases import Pulls
+
+
+class PhaseClient(Client):
+    def __init__(self, port: Port, arms: int, dimension: int, radius: float) -> None:
+        self.port, self._dimension, self._radius = port, dimension, radius
+        self.waiting = self._fetching = False
+        self._features = np.empty(0)  # it learns them from its first request
+        self._active = np.ones(arms, bool)
+        self._estimates = np.zeros(arms)
+        self._modelled = np.zeros(arms, bool)  # the other estimates are its own means
+        self._best = 0
+        self._basis = Basis(0, 0, 0, 0, math.nan, True)
+        self._unread: PhaseModel | None = None
+        self._round = 1  # of the latest call
+        self._owes_active = False
+        self._pulls: Pulls | None = None
+        self._ids: list[int] = []
+
+    def start(self, rejoined: bool) -> None:
+        if rejoined:
+            self.waiting = self._fetching = True
+            self.port.send(Message("fetch"))
+        else:
+            self._pulls = Pulls(range(len(self._active)), [1] * len(self._active))
+
+    def receive(self, message: Message, sender: int) -> None:
+        if message.kind == "state":
+            active, model, self.waiting = message.body
+            self._fetching = False
+            self._active = np.isin(np.arange(len(self._active)), active)
+            self._rank()
+            if model:
+                self._take(model, message.stamp)
+        elif not self._fetching:  # otherwise the server repeats the call after its state
+            self.port.discarded(self._ids, "lost")
+            self.waiting, self._pulls, self._ids = False, None, []
+            self._round, *content = message.body
+            self._owes_active = message.kind == "model"
+            if self._owes_active:
+                self._take(content[0], message.stamp)
+            else:
+                self._pulls = Pulls(content[0].tolist(), content[1].tolist())
+
+    def _take(self, model: PhaseModel, stamp: int) -> None:
+        self._unread, self._basis = model, Basis(0, stamp, model.version, model.known, math.nan, False)
+        if self._features.size:
+            self._eliminate(model)
+
+    def _eliminate(self, model: PhaseModel) -> None:
+        self._unread = None
+        arms, estimates, norms = model.read(self._features)
+        self._estimates[arms], self._modelled[arms] = estimates, True
+        alive = self._active[arms]
+        if alive.any():
+            arms, estimates, widths = arms[alive], estimates[alive], self._radius * norms[alive]
+            best = linalg.highest(estimates)
+            self._active[arms[estimates + widths < estimates[best] - widths[best]]] = False
+        self._rank()
+        if self._owes_active:
+            self._owes_active = False
+            self._answer("active", np.flatnonzero(self._active).astype(np.int32))
+
+    def _rank(self) -> None:
+        self._best = linalg.highest(np.where(self._active, self._estimates, -np.inf))
+
+    def _answer(self, kind: str, *content: np.ndarray) -> None:
+        ids, self._ids, self.waiting = self._ids, [], True
+        self.port.send(Message(kind, (self._round, *content), carries=ids, exchange=True))
+
+    def choose(self, contexts: np.ndarray) -> tuple[int, Basis]:
+        if not self._features.size:
+            # With a θ for each arm, a context is zero outside its arm's block.
+            self._features = contexts.reshape(len(contexts), -1, self._dimension).sum(axis=1)
+            if self._unread:
+                self._eliminate(self._unread)
+        return self._pulls.arm if self._pulls else self._best, self._basis
+
+    def learn(self, observation: int, reward: float, sigma: float | None) -> float:
+        if not self._pulls:
+            self.port.discarded((observation,), "unused")
+            return 0.0
+        self._ids.append(observation)
+        if self._pulls.add(reward):
+            arms, means, self._pulls = np.array(self._pulls.arms, np.int32), self._pulls.means(), None
+            self._estimates[arms] = np.where(self._modelled[arms], self._estimates[arms], means)
+            self._rank()
+            x = self._features[arms]
+            means[np.abs(means) < 1e-100] = 1e-100  # an estimate of zero would have no direction
+            self._answer("estimates", arms, x * (means / (x * x).sum(axis=1))[:, None])
+        return 1.0
+
+    def held(self) -> Iterable[int]:
+        return self._ids

@@ -1,0 +1,113 @@
+"""Phased elimination (Lattimore and Szepesvári, Bandit Algorithms, chapter 22): one θ, fixed arms.
+
+Phase p pulls each active arm ⌈2d π_a 4^p ln(Kp(p + 1)/δ)⌉ times, for a G-optimal design π. It estimates
+θ from that phase alone, and drops the arms more than 2 · 2^(-p) below the best. The count is multiplied
+by the square of `confidence_scale`, which is what a width that much smaller would need.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from netsim.contract.nodes import Basis, Client, Deployment, Port, Server, Task
+from netsim.core.errors import InputError
+from netsim.core.streams import Stream
+from netsim.protocols.base import Protocol
+from netsim.protocols.elimination import designs
+from netsim.protocols.elimination.phases import Eliminating, Pulls
+
+
+class PhasedElimination(Eliminating):
+    """It sends no messages: each client plays alone, or one central learner plays for all."""
+
+    sharing: Annotated[
+        Literal["none", "central"],
+        Field(description="`none` for each client alone, or `central` for all data at once and for free"),
+    ]
+
+    def suits(self, task: Task) -> Iterable[str]:
+        yield from super().suits(task)
+        if task.facts["fixed_arms"] != "shared":
+            raise InputError(
+                "needs one θ and the same arms for every client, and here each has its own. "
+                "Use `theta: shared`, or the protocol `fed-pe`",
+                "type",
+            )
+
+    def deploy(self, task: Task, stream: Stream) -> Deployment:
+        planner = _Planner(self, task)
+        central = _Player(planner) if self.sharing == "central" else None
+        return Deployment(Server, lambda port: _Seat(port, central or _Player(planner), bool(central)))
+
+    def central(self) -> Protocol:
+        return self.model_copy(update={"sharing": "central", "name": None})
+
+
+class _Planner:
+    """The arithmetic of phases. All players have the same arms, so a design is solved once for all."""
+
+    def __init__(self, settings: PhasedElimination, task: Task) -> None:
+        self._settings, self.task = settings, task
+        self.features = np.empty(0)
+        self._design: Callable[[tuple[int, ...]], np.ndarray] = functools.lru_cache(maxsize=1024)(
+            lambda active: designs.g_optimal(self.features[list(active)])
+        )
+
+    def pulls(self, phase: int, active: np.ndarray) -> Pulls:
+        settings, task, shares = self._settings, self.task, self._design(tuple(active.tolist()))
+        confidence = math.log(task.arms * phase * (phase + 1)) - math.log(settings.delta)
+        total = 2 * task.dimension * 4.0**phase * confidence * settings.confidence_scale**2
+        counts = [math.ceil(total * share) for share in shares[shares > 0]]
+        return Pulls(active[shares > 0].tolist(), counts)
+
+    def survivors(self, phase: int, active: np.ndarray, pulls: Pulls) -> np.ndarray:
+        roots = np.sqrt(pulls.counts)
+        theta = np.linalg.lstsq(self.features[pulls.arms] * roots[:, None], pulls.means() * roots)[0]
+        estimates = self.features[active] @ theta
+        return active[estimates.max() - estimates <= 2 * 2.0**-phase]
+
+
+class _Player:
+    def __init__(self, planner: _Planner) -> None:
+        self._planner, self._phase, self._active = planner, 1, np.arange(planner.task.arms)
+        self._pulls: Pulls | None = None
+        self.known = 0
+        """The observations of finished phases, on which the active set rests."""
+
+    def choose(self, contexts: np.ndarray) -> int:
+        if self._pulls is None:
+            if not self._planner.features.size:
+                self._planner.features = contexts.copy()
+            self._pulls = self._planner.pulls(self._phase, self._active)
+        return self._pulls.arm
+
+    def learn(self, reward: float) -> None:
+        assert self._pulls
+        if self._pulls.add(reward):
+            self._active = self._planner.survivors(self._phase, self._active, self._pulls)
+            self.known += sum(self._pulls.counts)
+            self._phase, self._pulls = self._phase + 1, None
+
+
+class _Seat(Client):
+    """Where a player meets requests. The central one sits at every client, and no crash erases it."""
+
+    def __init__(self, port: Port, player: _Player, central: bool) -> None:
+        self.port, self._player, self._central = port, player, central
+
+    def choose(self, contexts: np.ndarray) -> tuple[int, Basis]:
+        stamp = self.port.now if self._central else 0
+        basis = Basis(0, stamp, 0, self._player.known, math.nan, not self._central)
+        return self._player.choose(contexts), basis
+
+    def learn(self, observation: int, reward: float, sigma: float | None) -> float:
+        self._player.learn(reward)
+        if self._central:
+            self.port.merged((observation,))
+        else:
+            self.port.discarded((observation,), "unused")
+        return 1.0
