@@ -11,7 +11,7 @@ import pytest
 
 from netsim.engine.simulation import simulate
 from netsim.scenario.load import load_study
-from netsim.study.worker import build_setup
+from netsim.study.workers.job import build_setup
 
 ROOT = Path(__file__).parents[1]
 ASYNC = {"type": "async-fedsuplinucb", "confidence_scale": 0.05, "threshold": 0.1}

@@ -17,8 +17,8 @@ from support import SMALL
 
 import netsim
 from netsim.scenario.load import load_study
-from netsim.study import cluster
 from netsim.study.runner import run_study
+from netsim.study.workers import cluster
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

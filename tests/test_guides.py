@@ -12,7 +12,7 @@ from support import ROOT
 
 import netsim
 from netsim.cli import app
-from netsim.report.page import Page
+from netsim.report.output.page import Page
 
 GUIDES = ROOT / "docs" / "guides"
 START = datetime(2025, 3, 3, 9, 0, 5)

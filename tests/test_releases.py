@@ -10,7 +10,7 @@ import netsim
 from netsim.core.shipped import shipped
 from netsim.engine.simulation import simulate
 from netsim.scenario.load import load_study
-from netsim.study.worker import build_setup
+from netsim.study.workers.job import build_setup
 
 RELEASES = ROOT / "tests" / "releases"
 

@@ -11,12 +11,13 @@ from report_support import LATENCY, planted
 from scipy import stats
 
 from netsim import Results
-from netsim.report import budgets, effects, statistics
-from netsim.report.findings import headlines
-from netsim.report.measures import describe
-from netsim.report.ranking import contests, crossovers
-from netsim.report.study import Study
-from netsim.report.summary import summary_table
+from netsim.report.analysis import budgets, statistics
+from netsim.report.analysis.measures import describe
+from netsim.report.analysis.ranking import contests, crossovers
+from netsim.report.analysis.study import Study
+from netsim.report.output.summary import summary_table
+from netsim.report.prose import effects
+from netsim.report.prose.findings import headlines
 
 LATENCIES = (LATENCY, [0.01, 0.1, 1, 10])
 
@@ -268,7 +269,7 @@ def test_the_summary_fits_a_terminal():
 
 
 def test_the_terminal_does_not_pay_for_the_figures():
-    code = "import sys, netsim.report.summary, netsim.report.findings; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, netsim.report.output.summary, netsim.report.prose.findings; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -12,10 +12,12 @@ from matplotlib import colors, text
 from report_support import LATENCY, planted
 
 import netsim
-from netsim.report import figures, saving, style
+from netsim.report import figures
 from netsim.report.build import write_report
-from netsim.report.export import Table, latex
-from netsim.report.page import Page
+from netsim.report.figures import style
+from netsim.report.output import saving
+from netsim.report.output.export import Table, latex
+from netsim.report.output.page import Page
 
 SCRIPT, MATHS, FORMULA = "<script>alert(1)</script>", r"_$\nope{$ 5% & more", "=1+1"
 LONG = "a_group_whose_name_runs_on_and_on_with_no_space_in_it_at_all"

@@ -12,7 +12,7 @@ from netsim import InputError
 from netsim.core.settings import Cast
 from netsim.network.loss import AnyLoss
 from netsim.network.settings import Network
-from netsim.network.transport import Gateway, Route
+from netsim.network.transports.simple import Gateway, Route
 
 BURSTS = {"type": "gilbert-elliott", "probability": 0.1, "burst": 4}
 LEAKY = {**BURSTS, "good_loss": 0.02, "bad_loss": 0.5}

@@ -7,7 +7,7 @@ from theory import STREAM, assert_mean, batch_means, beacons
 
 from netsim.core.settings import Cast
 from netsim.network.settings import Network
-from netsim.network.transport import Gateway, Route
+from netsim.network.transports.simple import Gateway, Route
 
 SERVICE = 0.005  # 1,000 bytes at 1.6 Mbit/s
 RATE = "1.6 Mbit/s"

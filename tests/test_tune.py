@@ -10,7 +10,7 @@ import pytest
 from support import ASYNC, ROOT, SMALL, SYNC
 
 import netsim
-from netsim.report.page import Page
+from netsim.report.output.page import Page
 from netsim.scenario.load import load_study
 from netsim.study.preview import preview
 from netsim.study.tune import tune_command

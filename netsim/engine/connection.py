@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from netsim.contract.nodes import Message
 from netsim.core.units import NEVER
 from netsim.engine.clock import AVAILABILITY, DELIVERY, Alarm
-from netsim.network.transport import Route
+from netsim.network.transports.simple import Route
 from netsim.observer.traffic import UNDELIVERED, Parcel
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from netsim.engine.feeder import Feeder
 from netsim.engine.host import ServerHost
 from netsim.engine.presence import ALWAYS, Presence
 from netsim.engine.setup import Setup, Sink
-from netsim.network.transport import Gateway, Route
+from netsim.network.transports.simple import Gateway, Route
 from netsim.observer.observer import Observer
 from netsim.observer.traffic import UNDELIVERED
 from netsim.workload.arrivals import Block

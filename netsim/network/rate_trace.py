@@ -10,8 +10,8 @@ from netsim.core.settings import Cast, File, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds, parse_data_rate
 from netsim.network.links import Link, Serialiser
-from netsim.traces.dates import Order
 from netsim.traces.rates import Capacity, read_capacity
+from netsim.traces.tabular.dates import Order
 
 
 def _rate_unit(name: object) -> float:

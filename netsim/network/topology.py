@@ -19,7 +19,7 @@ from netsim.core.streams import Stream
 from netsim.core.units import LONGEST, SECOND, format_seconds, time_unit
 from netsim.traces.graphs import Edge, Graph, read_graph, topohub_graph
 from netsim.traces.link_delays import KILOMETRE, Place, link_delays
-from netsim.traces.text import listed
+from netsim.traces.tabular.text import listed
 
 _CENTRE = ("centre", "center")
 

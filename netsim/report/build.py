@@ -5,13 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from netsim.report import figures, tables
-from netsim.report.cautions import cautions
-from netsim.report.findings import findings
-from netsim.report.measures import counted, describe
-from netsim.report.notes import NOTES
-from netsim.report.page import Page
-from netsim.report.study import Levels, Study
+from netsim.report import figures
+from netsim.report.analysis.measures import counted, describe
+from netsim.report.analysis.study import Levels, Study
+from netsim.report.output import tables
+from netsim.report.output.page import Page
+from netsim.report.prose.cautions import cautions
+from netsim.report.prose.findings import findings
+from netsim.report.prose.notes import NOTES
 from netsim.results.results import Results
 
 _MOST_PROTOCOLS = 4

@@ -20,10 +20,10 @@ from netsim.scenario.load import Study, load_study
 from netsim.scenario.sources import Overrides, Source
 from netsim.study import folder as folders
 from netsim.study.interrupts import interruptible
-from netsim.study.local import Launch, this_machine
 from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs, slug
 from netsim.study.rows import run_row
-from netsim.study.worker import Failure
+from netsim.study.workers.job import Failure
+from netsim.study.workers.local import Launch, this_machine
 
 Progress = Callable[[int, int], None]
 """Takes the jobs done, those found in the folder included, and the jobs in all."""
@@ -43,7 +43,7 @@ def _launcher(
         return this_machine(study, 1 if jobs is None and total == 1 else jobs)
     if jobs is not None:
         raise InputError("--jobs has no effect with --scheduler: the cluster's workers set the number")
-    from netsim.study.cluster import connect
+    from netsim.study.workers.cluster import connect
 
     return nullcontext(connect(scheduler, study))
 

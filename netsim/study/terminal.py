@@ -48,8 +48,8 @@ def progress_bar(name: str) -> Iterator[Progress]:
 
 
 def show_outcome(outcome: Outcome, report: bool, traces: bool) -> None:
-    from netsim.report.findings import headlines
-    from netsim.report.summary import summary_table
+    from netsim.report.output.summary import summary_table
+    from netsim.report.prose.findings import headlines
 
     console, results = _console(), outcome.results
     summary = summary_table(results)

@@ -17,11 +17,11 @@ from xml.etree.ElementTree import ParseError
 
 from netsim.core.errors import InputError, missing_extra, suggest
 from netsim.core.files import cached_read
-from netsim.traces.cells import is_missing, is_number, natural
-from netsim.traces.layout import UnsureHeader
 from netsim.traces.numbers import numbers
 from netsim.traces.table import Table, parse_table
-from netsim.traces.text import fault, lines_of, quoted, read_text
+from netsim.traces.tabular.cells import is_missing, is_number, natural
+from netsim.traces.tabular.layout import UnsureHeader
+from netsim.traces.tabular.text import fault, lines_of, quoted, read_text
 
 _SOURCE = ("source", "src", "from", "node1", "node 1", "node a")
 _TARGET = ("target", "dst", "dest", "destination", "to", "node2", "node 2", "node b")

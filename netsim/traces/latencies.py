@@ -12,15 +12,15 @@ from netsim.core import limits
 from netsim.core.errors import InputError, suggest
 from netsim.core.files import cached_read
 from netsim.core.units import LONGEST, TIME_UNITS
-from netsim.traces.cells import is_missing, is_value, is_word, natural
-from netsim.traces.headings import stem, without_unit
-from netsim.traces.layout import UnsureHeader
 from netsim.traces.numbers import has_row_labels
 from netsim.traces.ping import Ping, parse_ping
 from netsim.traces.requests import USUAL_CLIENT
 from netsim.traces.table import Table, parse_table
-from netsim.traces.text import fault, listed, quoted, read_text
-from netsim.traces.times import USUAL_TIME, durations, instants, with_dates_joined
+from netsim.traces.tabular.cells import is_missing, is_value, is_word, natural
+from netsim.traces.tabular.headings import stem, without_unit
+from netsim.traces.tabular.layout import UnsureHeader
+from netsim.traces.tabular.text import fault, listed, quoted, read_text
+from netsim.traces.tabular.times import USUAL_TIME, durations, instants, with_dates_joined
 
 _COUNTERS = ("", "#", "index", "sample", "seq", "icmp seq", "row")
 _DELAY = re.compile(r"(?<![a-z])(?:rtt|latency|delay|ping|round.?trip)(?![a-z])", re.IGNORECASE)

@@ -9,10 +9,10 @@ import numpy as np
 
 from netsim.core.errors import InputError, suggest
 from netsim.core.units import LONGEST, TIME_UNITS, parse_duration
-from netsim.traces.cells import WITH_UNIT, is_missing
 from netsim.traces.graphs import Edge, Graph
-from netsim.traces.headings import plain, stem, time_unit_of
-from netsim.traces.text import fault, listed, quoted
+from netsim.traces.tabular.cells import WITH_UNIT, is_missing
+from netsim.traces.tabular.headings import plain, stem, time_unit_of
+from netsim.traces.tabular.text import fault, listed, quoted
 
 KILOMETRE = 5_000
 """Nanoseconds for light to cross one in fibre, at two thirds of its speed in a vacuum."""

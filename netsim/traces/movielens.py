@@ -10,7 +10,7 @@ from netsim.core import files
 from netsim.core.errors import InputError
 from netsim.traces.numbers import numbers
 from netsim.traces.table import Table, read_table
-from netsim.traces.text import fault, quoted
+from netsim.traces.tabular.text import fault, quoted
 
 _RATINGS = ("userId", "movieId", "rating")
 _TOP_RATING = 5

@@ -9,10 +9,10 @@ from numpy.dtypes import StringDType
 
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
-from netsim.traces.cells import AS_PLAIN, WITH_COMMA, WITH_POINT, is_missing, is_word
-from netsim.traces.layout import UnsureHeader
 from netsim.traces.table import Table, read_table
-from netsim.traces.text import quoted
+from netsim.traces.tabular.cells import AS_PLAIN, WITH_COMMA, WITH_POINT, is_missing, is_word
+from netsim.traces.tabular.layout import UnsureHeader
+from netsim.traces.tabular.text import quoted
 
 _EVIDENCE_CELLS = 2000
 _FILL_IN = "Fill it in, or remove the row."

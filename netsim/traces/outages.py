@@ -8,12 +8,12 @@ from netsim.core import limits
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.core.units import DAY, LONGEST, NEVER
-from netsim.traces.cells import natural
-from netsim.traces.dates import Order
 from netsim.traces.requests import USUAL_CLIENT
 from netsim.traces.table import read_table
-from netsim.traces.text import fault, quoted
-from netsim.traces.times import instants
+from netsim.traces.tabular.cells import natural
+from netsim.traces.tabular.dates import Order
+from netsim.traces.tabular.text import fault, quoted
+from netsim.traces.tabular.times import instants
 
 _USUAL = {
     "client": (*USUAL_CLIENT, "server", "machine"),

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from netsim.traces.text import lines_of
+from netsim.traces.tabular.text import lines_of
 
 _SIGNS = re.compile(
     r"^\s*PING6?[ (]\S.*bytes|^\s*Pinging \S|icmp_[sr]eq[= ]\d|[=<]\d+ ?ms TTL=\d", re.MULTILINE

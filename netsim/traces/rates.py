@@ -13,12 +13,12 @@ import numpy as np
 from netsim.core import limits
 from netsim.core.files import cached_read
 from netsim.core.units import LONGEST, SECOND, TIME_UNITS
-from netsim.traces.dates import Order
-from netsim.traces.headings import rate_unit_of, time_unit_of
 from netsim.traces.numbers import numbers
 from netsim.traces.table import Table, read_table
-from netsim.traces.text import fault, quoted
-from netsim.traces.times import USUAL_TIME, durations, elapsed, instants, with_dates_joined
+from netsim.traces.tabular.dates import Order
+from netsim.traces.tabular.headings import rate_unit_of, time_unit_of
+from netsim.traces.tabular.text import fault, quoted
+from netsim.traces.tabular.times import USUAL_TIME, durations, elapsed, instants, with_dates_joined
 
 PACKET = 1500
 _USUAL_RATE = ("rate", "bandwidth", "throughput", "bitrate", "capacity", "speed", "bw")

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.dtypes import StringDType
 
 from netsim.core.files import cached_read
-from netsim.traces.dates import Order
 from netsim.traces.table import Table, parse_table
-from netsim.traces.text import fault, lines_of, quoted, read_text
-from netsim.traces.times import USUAL_TIME, elapsed, instants, with_dates_joined
+from netsim.traces.tabular.dates import Order
+from netsim.traces.tabular.text import fault, lines_of, quoted, read_text
+from netsim.traces.tabular.times import USUAL_TIME, elapsed, instants, with_dates_joined
 
 USUAL_CLIENT = (
     "client",

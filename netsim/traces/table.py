@@ -10,9 +10,9 @@ import numpy as np
 from numpy.dtypes import StringDType
 
 from netsim.core.errors import InputError, suggest
-from netsim.traces.headings import plain, stem
-from netsim.traces.layout import SEPARATORS, Layout, find_layout, reader, trimmed
-from netsim.traces.text import fault, quoted, read_text
+from netsim.traces.tabular.headings import plain, stem
+from netsim.traces.tabular.layout import SEPARATORS, Layout, find_layout, reader, trimmed
+from netsim.traces.tabular.text import fault, quoted, read_text
 
 _BLOCK_CELLS = 1 << 14
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}

@@ -10,9 +10,9 @@ from netsim.core.errors import InputError, suggest
 from netsim.core.settings import Cast, Duration, File, Positive, Settings, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import NEVER, SECOND, format_seconds
-from netsim.traces.dates import Order
 from netsim.traces.outages import Outages, read_outages
-from netsim.traces.text import fault, quoted
+from netsim.traces.tabular.dates import Order
+from netsim.traces.tabular.text import fault, quoted
 from netsim.workload.arrivals import Block
 from netsim.workload.availability import Availability, Outage, Timeline
 

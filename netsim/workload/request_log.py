@@ -11,8 +11,8 @@ from netsim.core.errors import InputError
 from netsim.core.settings import Cast, File, Positive, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds
-from netsim.traces.dates import Order
 from netsim.traces.requests import Requests, read_requests
+from netsim.traces.tabular.dates import Order
 from netsim.workload.arrivals import Arrivals, Block
 from netsim.workload.timing import BLOCK
 

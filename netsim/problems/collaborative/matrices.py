@@ -57,9 +57,9 @@ def long_form(given: Any, types: Sequence[str]) -> Any:
 @cached_read
 def read_grid(path: Path) -> Grid:
     """A matrix from a file. A column headed `arm` or `agent` names the rows, even by number."""
-    from netsim.traces.layout import UnsureHeader
     from netsim.traces.numbers import numbers, read_matrix
     from netsim.traces.table import read_table
+    from netsim.traces.tabular.layout import UnsureHeader
 
     try:
         table = read_table(path, several=True)

@@ -2,12 +2,12 @@
 
 from matplotlib.axes import Axes
 
-from netsim.report import effects, style
-from netsim.report.figures import marks
+from netsim.report.analysis.measures import describe
+from netsim.report.analysis.statistics import estimate
+from netsim.report.analysis.study import Source, as_study, numbers, with_shares
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import describe
-from netsim.report.statistics import estimate
-from netsim.report.study import Source, as_study, numbers, with_shares
+from netsim.report.prose import effects
 
 
 def client_spread(

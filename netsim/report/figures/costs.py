@@ -4,13 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from netsim.report import style
-from netsim.report.budgets import front
-from netsim.report.effects import explained
-from netsim.report.figures import marks
+from netsim.report.analysis.budgets import front
+from netsim.report.analysis.measures import CAUSES, describe
+from netsim.report.analysis.study import Source, as_study, phrase
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import CAUSES, describe
-from netsim.report.study import Source, as_study, phrase
+from netsim.report.prose.effects import explained
 
 _MOST_KINDS = 7
 

@@ -4,12 +4,11 @@ import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from netsim.report import style
-from netsim.report.figures import marks
+from netsim.report.analysis.measures import ACTIVITIES, describe
+from netsim.report.analysis.statistics import proportion
+from netsim.report.analysis.study import Cell, Source, Study, as_study
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import ACTIVITIES, describe
-from netsim.report.statistics import proportion
-from netsim.report.study import Cell, Source, Study, as_study
 
 _WHAT = "runs that identify the best arm"
 _MOST_AGENTS = 30

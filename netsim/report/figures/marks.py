@@ -12,12 +12,12 @@ from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
 from netsim.core.errors import InputError, suggest
-from netsim.report import style
-from netsim.report.measures import Measure, describe
-from netsim.report.statistics import Estimate
-from netsim.report.study import Cell, Study, phrase
-from netsim.report.style import Look
-from netsim.report.sweep import Dimension
+from netsim.report.analysis.measures import Measure, describe
+from netsim.report.analysis.statistics import Estimate
+from netsim.report.analysis.study import Cell, Study, phrase
+from netsim.report.analysis.sweep import Dimension
+from netsim.report.figures import style
+from netsim.report.figures.style import Look
 
 At = Mapping[str, Any] | None
 """Values of swept keys, as the scenario or the tables have them."""

@@ -11,11 +11,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from netsim.report import style
-from netsim.report.figures import marks
+from netsim.report.analysis.measures import describe, number
+from netsim.report.analysis.study import Source, as_study
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import describe, number
-from netsim.report.study import Source, as_study
 
 _LANES = 12
 _MESSAGES = 400

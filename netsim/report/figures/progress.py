@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from netsim.report import style
-from netsim.report.figures import marks
+from netsim.report.analysis.measures import Measure, describe
+from netsim.report.analysis.statistics import estimates
+from netsim.report.analysis.study import Source, as_study, numbers
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import Measure, describe
-from netsim.report.statistics import estimates
-from netsim.report.study import Source, as_study, numbers
 
 _WINDOWS = 25
 _RATE_WINDOWS = 50

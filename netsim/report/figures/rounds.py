@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from netsim.report import style
-from netsim.report.figures import marks
+from netsim.report.analysis.measures import Measure, describe
+from netsim.report.analysis.study import Source, as_study
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import Measure, describe
-from netsim.report.study import Source, as_study
 
 _NEVER = "never closed"
 

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from netsim.report import style
-from netsim.report.figures import marks
+from netsim.report.analysis.measures import describe, percent
+from netsim.report.analysis.statistics import estimates
+from netsim.report.analysis.study import Cell, Source, Study, as_study, numbers
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import describe, percent
-from netsim.report.statistics import estimates
-from netsim.report.study import Cell, Source, Study, as_study, numbers
 
 _STAGES = (0, 0.05, 0.25, 1)
 _STAGE_DASHES = ("-", "--", ":")

@@ -8,13 +8,12 @@ from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from netsim.report import style
-from netsim.report.figures import marks
+from netsim.report.analysis.measures import Measure, number
+from netsim.report.analysis.ranking import contests, difference
+from netsim.report.analysis.study import Cell, Source, Study, as_study, phrase
+from netsim.report.analysis.sweep import NOT_SWEPT, Dimension
+from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.measures import Measure, number
-from netsim.report.ranking import contests, difference
-from netsim.report.study import Cell, Source, Study, as_study, phrase
-from netsim.report.sweep import NOT_SWEPT, Dimension
 
 _MOST_NUMBERS = 8
 _MOST_WHISKERS = 15

@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 from netsim.core.errors import InputError
 from netsim.results.parts import Part, open_part
 from netsim.scenario.load import Study
-from netsim.study.local import Launch
 from netsim.study.plan import Job, input_hashes
 from netsim.study.tune.space import Knob, Space, written
+from netsim.study.workers.local import Launch
 
 Stage = Literal["search", "final", "check"]
 

@@ -13,7 +13,7 @@ import pandas as pd
 from netsim.core.errors import InputError, dotted, missing_extra, suggest
 from netsim.core.units import SECOND, parse_data_rate, time_unit
 from netsim.core.version import VERSION
-from netsim.report.tuning_findings import Tuning, cautions, findings
+from netsim.report.tuning.findings import Tuning, cautions, findings
 from netsim.results.manifest import replacing, write_text
 from netsim.results.tables import write_csv
 from netsim.scenario import yaml_text
@@ -24,11 +24,11 @@ from netsim.scenario.tuning import TuneSettings
 from netsim.study import folder as folders
 from netsim.study import terminal
 from netsim.study.interrupts import interruptible
-from netsim.study.local import this_machine
 from netsim.study.plan import slug
 from netsim.study.tune.bench import Bench, Setting, Stage
 from netsim.study.tune.finals import Choice, choose
 from netsim.study.tune.space import Space, spaces
+from netsim.study.workers.local import this_machine
 
 _MARKER = "tuning.json"
 _BINDS = ("client", "server")
@@ -128,7 +128,7 @@ def _tuning(study: Study, budget: Budget, settings: list[Setting], choice: Choic
 
 def _write(folder: Path, tuning: Tuning, choice: Choice, about: dict[str, Any]) -> list[str]:
     """Write the folder, and return the lines that say where things are."""
-    from netsim.report.tuning import write_tuning_report
+    from netsim.report.tuning.page import write_tuning_report
 
     lines, scenario, kind = [], "", "recommended" if choice.fits else "cheapest"
     for name in ("recommended.yaml", "cheapest.yaml"):

@@ -13,12 +13,12 @@ from numpy.dtypes import StringDType
 from netsim.core import limits
 from netsim.core.errors import InputError
 from netsim.core.units import DAY, LONGEST, SECOND, TIME_UNITS
-from netsim.traces.cells import WITH_UNIT, is_missing, is_number
-from netsim.traces.dates import ORDERS, Moment, Order, midnight, split_moment
-from netsim.traces.headings import time_unit_of
 from netsim.traces.numbers import plain_numbers
 from netsim.traces.table import Table
-from netsim.traces.text import fault, quoted
+from netsim.traces.tabular.cells import WITH_UNIT, is_missing, is_number
+from netsim.traces.tabular.dates import ORDERS, Moment, Order, midnight, split_moment
+from netsim.traces.tabular.headings import time_unit_of
+from netsim.traces.tabular.text import fault, quoted
 
 USUAL_TIME = ("time", "timestamp", "datetime", "date time", "date", "ts", "t", "epoch", "seconds")
 _UNIT_NAMES = {

@@ -9,13 +9,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from netsim.report import style
-from netsim.report.export import Table
+from netsim.report.analysis.measures import Measure, counted
+from netsim.report.analysis.statistics import estimate
+from netsim.report.figures import style
 from netsim.report.figures.marks import dots
-from netsim.report.measures import Measure, counted
-from netsim.report.page import Page
-from netsim.report.statistics import estimate
-from netsim.report.tuning_findings import Tuning, cautions, findings
+from netsim.report.output.export import Table
+from netsim.report.output.page import Page
+from netsim.report.tuning.findings import Tuning, cautions, findings
 
 _NOTES = {
     "Budget": "Bytes up and down, with headers and resends, over the time until the last request. "

@@ -18,8 +18,8 @@ from netsim.results.parts import pack_part
 from netsim.scenario.load import Study
 from netsim.scenario.tree import Map, Seq, locate
 from netsim.study.plan import Job
-from netsim.study.process import Crew
-from netsim.study.worker import Failure
+from netsim.study.workers.job import Failure
+from netsim.study.workers.process import Crew
 
 
 def _mirrored(path: Path) -> str:

@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from netsim.report import budgets, effects
-from netsim.report.export import Table
-from netsim.report.measures import ABSENT, ACTIVITIES, CAUSES, Measure, describe, listed, percent
-from netsim.report.ranking import contests, difference
-from netsim.report.statistics import Estimate, estimate, proportion
-from netsim.report.study import Cell, Goal, Point, Study
-from netsim.report.summary import status
+from netsim.report.analysis import budgets
+from netsim.report.analysis.measures import ABSENT, ACTIVITIES, CAUSES, Measure, describe, listed, percent
+from netsim.report.analysis.ranking import contests, difference
+from netsim.report.analysis.statistics import Estimate, estimate, proportion
+from netsim.report.analysis.study import Cell, Goal, Point, Study
+from netsim.report.output.export import Table
+from netsim.report.output.summary import status
+from netsim.report.prose import effects
 
 _INTERVALS = "Means over replicates, with 95% intervals."
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsim.report.measures import Measure
+from netsim.report.analysis.measures import Measure
 
 NOT_SWEPT = "not swept"
 _SECTIONS = ("network", "problem", "groups", "availability", "topology")

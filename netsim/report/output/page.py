@@ -13,9 +13,9 @@ import jinja2
 from matplotlib.axes import Axes
 
 from netsim.core.version import VERSION
-from netsim.report import style
-from netsim.report.export import Table, write_table
-from netsim.report.saving import save
+from netsim.report.figures import style
+from netsim.report.output.export import Table, write_table
+from netsim.report.output.saving import save
 from netsim.results.manifest import write_text
 
 _INDEX = ".written"

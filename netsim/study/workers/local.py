@@ -10,8 +10,8 @@ from netsim.core.errors import InputError
 from netsim.scenario.load import Study
 from netsim.study.memory import workers_that_fit
 from netsim.study.plan import Job
-from netsim.study.process import Crew
-from netsim.study.worker import Failure, execute
+from netsim.study.workers.job import Failure, execute
+from netsim.study.workers.process import Crew
 
 Outcomes = Generator[tuple[Job, Failure | None], None, None]
 """Each job as it ends. Closing the generator stops the rest."""

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.report.statistics import Estimate, discoveries, paired
-from netsim.report.study import Cell, Goal, Point, Study
-from netsim.report.sweep import Dimension
+from netsim.report.analysis.statistics import Estimate, discoveries, paired
+from netsim.report.analysis.study import Cell, Goal, Point, Study
+from netsim.report.analysis.sweep import Dimension
 
 
 class Contest(NamedTuple):

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from netsim.study.plan import Job
-from netsim.study.worker import Failure, execute
+from netsim.study.workers.job import Failure, execute
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 

@@ -14,11 +14,11 @@ from typing import Any
 from netsim.core.errors import InputError, missing_extra
 from netsim.results.parts import unpack_part
 from netsim.scenario.load import Study
-from netsim.study import shipping
 from netsim.study.folder import versions
-from netsim.study.local import Launch, Outcomes
 from netsim.study.plan import Job
-from netsim.study.worker import Failure
+from netsim.study.workers import shipping
+from netsim.study.workers.job import Failure
+from netsim.study.workers.local import Launch, Outcomes
 
 _PATIENCE_S = 10
 _IN_FLIGHT = 10_000
@@ -41,7 +41,7 @@ def _remote() -> tuple[Callable[..., Any], Callable[..., Any]]:
         worker, found = get_worker(), installed()
         if found != expected:  # it may have joined after the study began
             return worker.address, found, None
-        from netsim.study.shipping import fulfil
+        from netsim.study.workers.shipping import fulfil
 
         try:
             return worker.address, found, fulfil(study, files, order, worker.local_directory)

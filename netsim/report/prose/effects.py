@@ -10,11 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from netsim.report.measures import ACTIVITIES, CAUSES, Measure, describe, listed, number, percent
-from netsim.report.ranking import difference
-from netsim.report.statistics import Estimate, paired, proportion
-from netsim.report.study import Cell, Goal, Study, numbers, phrase, with_shares
-from netsim.report.sweep import Dimension
+from netsim.report.analysis.measures import ACTIVITIES, CAUSES, Measure, describe, listed, number, percent
+from netsim.report.analysis.ranking import difference
+from netsim.report.analysis.statistics import Estimate, paired, proportion
+from netsim.report.analysis.study import Cell, Goal, Study, numbers, phrase, with_shares
+from netsim.report.analysis.sweep import Dimension
 
 Sentence = tuple[str, str]
 _TOTALS = ["requests", "served", "unserved", "blank_decisions", "regret_offered", "bytes_total"]

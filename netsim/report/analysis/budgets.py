@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.report.statistics import Estimate, discoveries, estimate, paired
-from netsim.report.study import Cell, Goal, Point, Study
+from netsim.report.analysis.statistics import Estimate, discoveries, estimate, paired
+from netsim.report.analysis.study import Cell, Goal, Point, Study
 
 
 class Match(NamedTuple):

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from netsim.report.measures import Measure, number
+from netsim.report.analysis.measures import Measure, number
 
 WIDTH, HEIGHT = 4.4, 3.2
 """In inches. Scaled to a journal's column, the text is about 7 points."""

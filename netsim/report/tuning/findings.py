@@ -8,8 +8,8 @@ from functools import cached_property
 import pandas as pd
 
 from netsim.core.units import format_seconds
-from netsim.report.measures import Measure, counted, describe, number, percent
-from netsim.report.statistics import Estimate, estimate, paired, proportion
+from netsim.report.analysis.measures import Measure, counted, describe, number, percent
+from netsim.report.analysis.statistics import Estimate, estimate, paired, proportion
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from netsim.report import budgets, effects
-from netsim.report.cautions import cautions
-from netsim.report.measures import counted, listed, number, percent
-from netsim.report.ranking import Contest, Crossover, contests, crossovers, difference
-from netsim.report.study import Goal, Point, Source, Study, as_study, phrase
+from netsim.report.analysis import budgets
+from netsim.report.analysis.measures import counted, listed, number, percent
+from netsim.report.analysis.ranking import Contest, Crossover, contests, crossovers, difference
+from netsim.report.analysis.study import Goal, Point, Source, Study, as_study, phrase
+from netsim.report.prose import effects
+from netsim.report.prose.cautions import cautions
 
 _MOST_OF_A_KIND = 3
 

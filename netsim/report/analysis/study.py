@@ -15,10 +15,10 @@ import pandas as pd
 
 from netsim.core import units
 from netsim.core.errors import InputError, suggest
-from netsim.report.measures import CAUSES, Measure, describe
-from netsim.report.merge import merged, rows_of
-from netsim.report.statistics import Estimate, estimate
-from netsim.report.sweep import NOT_SWEPT, Dimension, read_dimension
+from netsim.report.analysis.measures import CAUSES, Measure, describe
+from netsim.report.analysis.merge import merged, rows_of
+from netsim.report.analysis.statistics import Estimate, estimate
+from netsim.report.analysis.sweep import NOT_SWEPT, Dimension, read_dimension
 from netsim.results.results import Results
 
 Levels = dict[Dimension, int]

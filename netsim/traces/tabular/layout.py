@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from netsim.core.errors import InputError
-from netsim.traces.cells import is_missing, is_number, is_value, is_word
-from netsim.traces.headings import is_unit, plain, stem, with_unit
-from netsim.traces.text import fault, lines_of, quoted
+from netsim.traces.tabular.cells import is_missing, is_number, is_value, is_word
+from netsim.traces.tabular.headings import is_unit, plain, stem, with_unit
+from netsim.traces.tabular.text import fault, lines_of, quoted
 
 ONE_COLUMN = "\0"  # never in the text
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces", ONE_COLUMN: ""}

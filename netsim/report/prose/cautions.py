@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from netsim.report.measures import counted, listed, number, percent
-from netsim.report.study import Study, numbers
+from netsim.report.analysis.measures import counted, listed, number, percent
+from netsim.report.analysis.study import Study, numbers
 
 ENOUGH_REPLICATES = 5
 

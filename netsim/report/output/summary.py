@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from netsim.report.measures import describe
-from netsim.report.study import Cell, Source, Study, as_study
+from netsim.report.analysis.measures import describe
+from netsim.report.analysis.study import Cell, Source, Study, as_study
 
 _WIDTH = 100
 _PADDING = 3

@@ -1,0 +1,1 @@
+"""When a message arrives, and what it costs."""

@@ -1,0 +1,1 @@
+"""The files and terminal text of a report."""

@@ -1,0 +1,1 @@
+"""Where a run is done: in a process of this machine, or on a cluster."""
