@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import ASYNC, SYNC, play
-from theory import STREAM, assert_mean, batch_means, beacons
+from theory_support import STREAM, assert_mean, batch_means, beacons
 
 from netsim.core.settings import Cast
 from netsim.network.settings import Network

@@ -16,7 +16,7 @@ from netsim.core.settings import Cast
 from netsim.core.streams import Stream
 from netsim.network.topology import Topology
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).parents[3] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason=f"the public data sets are not in {DATA}")
 
 CAST, STREAM = Cast(240, 9999, range(240)), Stream(0, 0)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from support import play
-from theory import STREAM, assert_distribution, assert_mean, beacons, model
+from theory_support import STREAM, assert_distribution, assert_mean, beacons, model
 
 from netsim.core.settings import Cast
 from netsim.numerics.delays import AnyLatency

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from support import play
-from theory import STREAM, assert_counts, assert_mean, batch_means, beacons, model
+from theory_support import STREAM, assert_counts, assert_mean, batch_means, beacons, model
 
 from netsim import InputError
 from netsim.core.settings import Cast

@@ -9,7 +9,7 @@ from netsim.core.units import SECOND, parse_data_rate, parse_duration
 from netsim.network.profiles import PROFILES
 from netsim.network.settings import Access
 
-MANUAL = Path(__file__).parents[1] / "docs" / "profiles.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "profiles.md"
 
 
 @pytest.mark.parametrize("name", PROFILES)

@@ -20,7 +20,7 @@ from netsim.traces.movielens import find_sources
 
 pytest.importorskip("sklearn")
 
-PUBLIC = Path(__file__).parents[2] / "shared" / "data" / "movielens"
+PUBLIC = Path(__file__).parents[3] / "shared" / "data" / "movielens"
 GENRES = ["Action", "Comedy", "Drama", "Sci-Fi", "Film-Noir", "War"]
 MOVIES = 12
 RATINGS = {  # by user: the stars of the catalogue's first movies

@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 from scipy import stats
 from support import play
-from theory import STREAM, assert_counts, assert_distribution, assert_mean, assert_share, batch_means, model
+from theory_support import (
+    STREAM,
+    assert_counts,
+    assert_distribution,
+    assert_mean,
+    assert_share,
+    batch_means,
+    model,
+)
 
 from netsim.core.settings import Cast, model_of
 from netsim.workload.arrivals import Arrivals

@@ -269,7 +269,8 @@ def test_the_summary_fits_a_terminal():
 
 
 def test_the_terminal_does_not_pay_for_the_figures():
-    code = "import sys, netsim.report.output.summary, netsim.report.prose.findings; sys.exit('matplotlib' in sys.modules)"
+    modules = "netsim.report.output.summary, netsim.report.prose.findings"
+    code = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -9,7 +9,7 @@ from matplotlib import image, rc_context
 
 import netsim
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 MOVIELENS = ROOT.parent / "shared" / "data" / "movielens"
 
 

@@ -213,7 +213,7 @@ def test_bad_settings_are_refused_by_key(keys, words):
         netsim.run(scenario(**keys), jobs=1, report=False)
 
 
-PAGE = (Path(__file__).parents[1] / "docs" / "problems.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "problems.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("example", re.findall(r"^problem: (\{type: linear.*)", PAGE, re.MULTILINE))
