@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from netsim.report import figures
+from netsim.report.analysis.grid import Grid, Levels
 from netsim.report.analysis.measures import counted, describe
-from netsim.report.analysis.study import Levels, Study
 from netsim.report.output import tables
 from netsim.report.output.page import Page
 from netsim.report.prose.cautions import cautions
@@ -22,7 +22,7 @@ _BANDS = "Means, with 95% intervals."
 
 
 class _Report:
-    def __init__(self, study: Study, page: Page) -> None:
+    def __init__(self, study: Grid, page: Page) -> None:
         self.study, self.page = study, page
         self.ranked = [label for label in study.protocols if label not in study.references]
 
@@ -214,7 +214,7 @@ class _Report:
         page.table(tables.troubles(self.study))
 
 
-def _facts(study: Study) -> list[str]:
+def _facts(study: Grid) -> list[str]:
     facts = [counted(len(study.runs), "run"), counted(study.replicates, "replicate")]
     facts += [f"{axis.name}: {counted(len(axis.texts), 'value')}" for axis in study.conditions]
     kinds = study.results.protocols
@@ -226,7 +226,7 @@ def _facts(study: Study) -> list[str]:
 
 def write_report(results: Results | Sequence[Results], folder: Path) -> Path:
     """Write `report.html`, `figures/` and `tables/` in the folder. Several results are compared."""
-    study = Study(results)
+    study = Grid(results)
     page = Page(
         Path(folder), study.results.name, study.results.manifest.get("description") or "", _facts(study)
     )

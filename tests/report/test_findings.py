@@ -11,19 +11,18 @@ from report_support import LATENCY, planted
 from scipy import stats
 
 from netsim import Results
-from netsim.report.analysis import budgets, statistics
+from netsim.report.analysis import breakdowns, budgets, statistics
+from netsim.report.analysis.grid import Grid
 from netsim.report.analysis.measures import describe
 from netsim.report.analysis.ranking import contests, crossovers
-from netsim.report.analysis.study import Study
 from netsim.report.output.summary import summary_table
-from netsim.report.prose import effects
 from netsim.report.prose.findings import headlines
 
 LATENCIES = (LATENCY, [0.01, 0.1, 1, 10])
 
 
 def winners(results):
-    study = Study(results)
+    study = Grid(results)
     return [contest.winner for contest in contests(study, study.goals[0])]
 
 
@@ -38,7 +37,7 @@ def margin(rate, trials):
 
 def test_pairing_finds_a_lead_that_the_separate_intervals_hide():
     results = planted({"slow": 305, "quick": {"regret_offered": 300, "bytes_total": 20_000}})
-    study = Study(results)
+    study = Grid(results)
     slow, quick = (study.estimate(cell, "regret_offered") for cell in study.cells)
     assert quick.high > slow.low
     first = headlines(results)[0]
@@ -50,7 +49,7 @@ def test_the_crossover_is_named_and_placed():
     meeting = 0.3
     results = planted({"a": lambda s: 500 + 50 * math.log(s / meeting), "b": lambda s: 500}, [LATENCIES])
     assert winners(results) == ["a", "a", "b", "b"]
-    study = Study(results)
+    study = Grid(results)
     (change,) = crossovers(study, study.goals[0], contests(study, study.goals[0]))
     assert abs(math.log(change.position / meeting)) < 4 * math.sqrt(2 / 8) / 50
     assert "The lead passes from a to b between latency 0.1 s and 1 s." in said(results)
@@ -82,7 +81,7 @@ def test_identical_protocols_get_no_winner():
 def test_equally_good_protocols_get_a_winner_in_at_most_one_study_in_twenty(protocols, axes):
     """One study is filled again and again with fresh noise, which is quicker than making many."""
     trials, wrong = 400, 0
-    study = Study(planted(dict.fromkeys(protocols, 300), axes, replicates=5))
+    study = Grid(planted(dict.fromkeys(protocols, 300), axes, replicates=5))
     scores, rng = study.matrix("regret_offered"), np.random.default_rng(1)
     for _ in range(trials):
         scores[:] = 300 + rng.normal(0, 20, 5) + rng.normal(0, 1, scores.shape)
@@ -133,7 +132,7 @@ def test_a_protocol_competes_with_its_best_finished_setting():
 def test_failed_runs_are_left_out_and_the_rest_stay_paired():
     results = planted({"a": 300, "b": 305})
     results.runs.loc[[0, 11], ["status", "reason", "regret_offered"]] = "failed", "out of memory", np.nan
-    study = Study(results)
+    study = Grid(results)
     (contest,) = contests(study, study.goals[0])
     assert (contest.winner, contest.margin.size) == ("a", 6)
     assert "2 of 16 runs of a and b failed: out of memory." in said(results)
@@ -205,7 +204,7 @@ def test_at_equal_bytes_the_better_frontier_wins_whatever_the_best_setting():
     axes = [("protocols.a.spend", [1e3, 1e4, 1e5], "a"), ("protocols.b.spend", [3e3, 3e5, 3e7], "b")]
     results = planted({"a": frontier(0), "b": frontier(20)}, axes)
     assert winners(results) == ["b"]
-    study = Study(results)
+    study = Grid(results)
     played = budgets.matches(study, study.goals[0])
     assert [match.budget for match in played] == pytest.approx([3e3, math.sqrt(3e8), 1e5])
     assert [match.difference.mean for match in played] == pytest.approx([-20] * 3, abs=4 * math.sqrt(2 / 8))
@@ -225,8 +224,8 @@ def test_groups_weigh_their_clients_by_requests():
     ).assign(served=lambda c: c["requests"], age_mean_s=[1, 11, 4], bytes_total=[10, 30, 5])
     clients = results.runs[["run", "protocol", "replicate"]].merge(clients, how="cross")
     results = Results.from_tables({"runs": results.runs, "clients": clients}, results.manifest)
-    study = Study(results)
-    means = effects.by_group(study, study.cells).groupby("group")
+    study = Grid(results)
+    means = breakdowns.by_group(study, study.cells).groupby("group")
     assert means[["regret_per_request", "age_mean_s", "client_bytes"]].mean().to_numpy() == pytest.approx(
         np.array([[0.2, 2, 20], [0.8, 4, 5]])
     )

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsim.report.analysis.grid import Cell, Goal, Grid, Point
 from netsim.report.analysis.statistics import Estimate, discoveries, estimate, paired
-from netsim.report.analysis.study import Cell, Goal, Point, Study
 
 
 class Match(NamedTuple):
@@ -27,7 +27,7 @@ class Match(NamedTuple):
         return self.protocols[self.difference.mean > 0] if self.decided else None
 
 
-def front(study: Study, goal: Goal, cells: Iterable[Cell]) -> list[Cell]:
+def front(study: Grid, goal: Goal, cells: Iterable[Cell]) -> list[Cell]:
     """The finished cells that no cheaper one beats, from the cheapest up."""
     means = [
         (study.estimate(cell, goal.cost.column).mean, study.estimate(cell, goal.score.column).mean, cell)
@@ -42,21 +42,21 @@ def front(study: Study, goal: Goal, cells: Iterable[Cell]) -> list[Cell]:
     return kept
 
 
-def _within(study: Study, goal: Goal, cells: Sequence[Cell], budget: float) -> np.ndarray:
+def _within(study: Grid, goal: Goal, cells: Sequence[Cell], budget: float) -> np.ndarray:
     """Each replicate's score on a front, linear in the logarithm of bytes, and level past its last cell."""
     costs = np.log([study.estimate(cell, goal.cost.column).mean for cell in cells])
     scores = np.array([study.values(cell, goal.score.column) for cell in cells])
     return np.array([np.interp(np.log(budget), costs, replicate) for replicate in scores.T])
 
 
-def matches(study: Study, goal: Goal) -> list[Match]:
+def matches(study: Grid, goal: Goal) -> list[Match]:
     """For each pair of protocols at each point: the ends and middle of the range of bytes that both span."""
     played = list(_matches(study, goal))
     decided = discoveries([match.difference.p_value for match in played])
     return [match._replace(decided=bool(sure)) for match, sure in zip(played, decided, strict=True)]
 
 
-def _matches(study: Study, goal: Goal) -> Iterator[Match]:
+def _matches(study: Grid, goal: Goal) -> Iterator[Match]:
     tried: dict[Point, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in study.having(goal.score.column, study.cells):
         spends = study.estimate(cell, goal.cost.column).mean > 0

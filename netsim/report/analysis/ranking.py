@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsim.report.analysis.grid import Cell, Goal, Grid, Point
 from netsim.report.analysis.statistics import Estimate, discoveries, paired
-from netsim.report.analysis.study import Cell, Goal, Point, Study
 from netsim.report.analysis.sweep import Dimension
 
 
@@ -39,11 +39,11 @@ class Crossover(NamedTuple):
     """Where the two protocols' means meet, by interpolation."""
 
 
-def difference(study: Study, column: str, first: Cell, second: Cell) -> Estimate:
+def difference(study: Grid, column: str, first: Cell, second: Cell) -> Estimate:
     return paired(study.values(first, column), study.values(second, column))
 
 
-def contests(study: Study, goal: Goal) -> list[Contest]:
+def contests(study: Grid, goal: Goal) -> list[Contest]:
     """One contest a point, where any of the goal's protocols has a result."""
     score = goal.score.column
     ranked = set(goal.protocols).difference(study.references)
@@ -78,7 +78,7 @@ def contests(study: Study, goal: Goal) -> list[Contest]:
     ]
 
 
-def crossovers(study: Study, goal: Goal, held: Sequence[Contest]) -> Iterator[Crossover]:
+def crossovers(study: Grid, goal: Goal, held: Sequence[Contest]) -> Iterator[Crossover]:
     """Along each numeric condition, the neighbouring decided points whose winners differ."""
     for index, dimension in enumerate(study.conditions):
         lines = defaultdict(list)
@@ -96,7 +96,7 @@ def _between(point: Point, low: Point, high: Point) -> bool:
     return all(a <= b <= c for a, b, c in zip(low, point, high, strict=True))
 
 
-def _meeting(study: Study, goal: Goal, index: int, line: Sequence[Contest]) -> float | None:
+def _meeting(study: Grid, goal: Goal, index: int, line: Sequence[Contest]) -> float | None:
     positions, gaps = study.conditions[index].positions or (), []
     for contest in line:
         cells = {cell.protocol: cell for cell in contest.standings}

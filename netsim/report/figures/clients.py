@@ -2,19 +2,19 @@
 
 from matplotlib.axes import Axes
 
+from netsim.report.analysis import breakdowns
+from netsim.report.analysis.grid import Source, as_grid, numbers, with_shares
 from netsim.report.analysis.measures import describe
 from netsim.report.analysis.statistics import estimate
-from netsim.report.analysis.study import Source, as_study, numbers, with_shares
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.prose import effects
 
 
 def client_spread(
     results: Source, ax: Axes | None = None, *, measure: str = "regret_per_request", at: At = None
 ) -> Axes:
     """The distribution of a column of `clients`, over all replicates."""
-    study = as_study(results)
+    study = as_grid(results)
     cells, where = marks.chosen(study, at)
     cells = marks.nonzero(study, measure, cells) if measure in study.runs else cells
     clients = with_shares(study.rows("clients", cells))
@@ -33,10 +33,10 @@ def by_group(
     results: Source, ax: Axes | None = None, *, measure: str = "regret_per_request", at: At = None
 ) -> Axes:
     """For each group of clients: `regret_per_request`, `client_bytes`, or a mean such as `age_mean_s`."""
-    study = as_study(results)
+    study = as_grid(results)
     cells, where = marks.chosen(study, at)
     cells = marks.nonzero(study, "bytes_total" if measure == "client_bytes" else measure, cells)
-    table, look = effects.by_group(study, cells), marks.looks(study)
+    table, look = breakdowns.by_group(study, cells), marks.looks(study)
     need(len(table) and numbers(table, measure).any(), f"groups of clients with {describe(measure).name}")
     groups = list(dict.fromkeys(table["group"]))
     with style.canvas(ax, len(groups) * (len(cells) + 1) // 2) as ax:

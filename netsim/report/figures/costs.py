@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from netsim.report.analysis.breakdowns import explained
 from netsim.report.analysis.budgets import front
+from netsim.report.analysis.grid import Source, as_grid, phrase
 from netsim.report.analysis.measures import CAUSES, describe
-from netsim.report.analysis.study import Source, as_study, phrase
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
-from netsim.report.prose.effects import explained
 
 _MOST_KINDS = 7
 
@@ -19,7 +19,7 @@ def frontier(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
 
     If all that is swept is one condition, and `at` is not given, dotted lines follow it instead.
     """
-    study = as_study(results)
+    study = as_grid(results)
     goal, look = study.goals[0], marks.looks(study)
     travels = not at and len(study.dimensions) == len(study.conditions) == 1 and len(study.points) <= 8
     held = {} if travels else study.hold(at)
@@ -67,7 +67,7 @@ def frontier(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
 
 def bytes_by_kind(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """Mean bytes on the wire, by kind of message."""
-    study = as_study(results)
+    study = as_grid(results)
     cells = marks.nonzero(study, "bytes_total", marks.across(study, at))
     need(cells, "a protocol that sends bytes")
     rows, names = marks.spread_rows(study, cells)
@@ -90,7 +90,7 @@ def bytes_by_kind(results: Source, ax: Axes | None = None, *, at: At = None) -> 
 
 def regret_causes(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """Regret split into learning, sparse communication, delay and dropout. It needs `explain: true`."""
-    study = as_study(results)
+    study = as_grid(results)
     cells = explained(study, marks.across(study, at))
     need(cells, "a study with `explain: true`")
     rows, names = marks.spread_rows(study, cells)

@@ -4,9 +4,9 @@ import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
+from netsim.report.analysis.grid import Cell, Grid, Source, as_grid
 from netsim.report.analysis.measures import ACTIVITIES, describe
 from netsim.report.analysis.statistics import proportion
-from netsim.report.analysis.study import Cell, Source, Study, as_study
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
 
@@ -14,7 +14,7 @@ _WHAT = "runs that identify the best arm"
 _MOST_AGENTS = 30
 
 
-def _rows(study: Study, column: str, at: At) -> tuple[list[Cell], list[str]]:
+def _rows(study: Grid, column: str, at: At) -> tuple[list[Cell], list[str]]:
     cells = [
         cell for cell in study.having(column, marks.across(study, at)) if cell.protocol in study.identifying
     ]
@@ -24,7 +24,7 @@ def _rows(study: Study, column: str, at: At) -> tuple[list[Cell], list[str]]:
 
 def samples_against_bound(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """The samples that an answer took, beside the fewest that any δ-correct algorithm needs."""
-    study = as_study(results)
+    study = as_grid(results)
     (rows, names), look = _rows(study, "lower_bound", at), marks.looks(study)
     samples = [study.estimate(cell, "samples") for cell in rows]
     bounds = [study.estimate(cell, "lower_bound").mean for cell in rows]
@@ -44,7 +44,7 @@ def samples_against_bound(results: Source, ax: Axes | None = None, *, at: At = N
 
 def time_to_answer(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """The time to the answer, split into an average agent's sampling, idling and waiting."""
-    study = as_study(results)
+    study = as_grid(results)
     rows, names = _rows(study, "answer_s", at)
     parts = {describe(part).name: [study.estimate(cell, part).mean for cell in rows] for part in ACTIVITIES}
     with style.canvas(ax, len(rows)) as ax:
@@ -56,7 +56,7 @@ def time_to_answer(results: Source, ax: Axes | None = None, *, at: At = None) ->
 
 def error_rate(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """The share of answers that are wrong, with its exact interval."""
-    study = as_study(results)
+    study = as_grid(results)
     (rows, names), look = _rows(study, "error_rate", at), marks.looks(study)
     with style.canvas(ax, len(rows)) as ax:
         highs = []
@@ -77,7 +77,7 @@ def surviving_arms(
     results: Source, ax: Axes | None = None, *, protocol: str | None = None, at: At = None
 ) -> Axes:
     """The arms that each agent still holds after each phase, in one protocol's first replicate."""
-    study = as_study(results)
+    study = as_grid(results)
     cells, where = marks.chosen(study, at, protocol)
     phases = study.rows("phases", cells, replicates=1)
     need(len(phases) and "active_arms" in phases, "a protocol that eliminates arms in phases")

@@ -12,9 +12,9 @@ from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
 from netsim.core.errors import InputError, suggest
+from netsim.report.analysis.grid import Cell, Grid, phrase
 from netsim.report.analysis.measures import Measure, describe
 from netsim.report.analysis.statistics import Estimate
-from netsim.report.analysis.study import Cell, Study, phrase
 from netsim.report.analysis.sweep import Dimension
 from netsim.report.figures import style
 from netsim.report.figures.style import Look
@@ -32,11 +32,11 @@ def need(present: object, what: str) -> None:
         raise NotApplicable(f"this figure needs {what}")
 
 
-def looks(study: Study) -> dict[str, Look]:
+def looks(study: Grid) -> dict[str, Look]:
     return style.looks(study.protocols, study.references)
 
 
-def measured(study: Study, column: str | None) -> Measure:
+def measured(study: Grid, column: str | None) -> Measure:
     """A column of `runs`; by default the one that the study is ranked by."""
     if column is None:
         return study.goals[0].score
@@ -45,13 +45,13 @@ def measured(study: Study, column: str | None) -> Measure:
     return describe(column)
 
 
-def known(study: Study, protocol: str | None) -> str | None:
+def known(study: Grid, protocol: str | None) -> str | None:
     if protocol is not None and protocol not in study.protocols:
         raise InputError(f"the study has no protocol '{protocol}'. {suggest(protocol, study.protocols)}")
     return protocol
 
 
-def chosen(study: Study, at: At, protocol: str | None = None) -> tuple[list[Cell], str]:
+def chosen(study: Grid, at: At, protocol: str | None = None) -> tuple[list[Cell], str]:
     """Each protocol's best cell at one point, and words for that point."""
     known(study, protocol)
     held = study.hold(at)
@@ -59,7 +59,7 @@ def chosen(study: Study, at: At, protocol: str | None = None) -> tuple[list[Cell
     return cells, phrase({axis: level for axis, level in held.items() if not axis.protocols})
 
 
-def nonzero(study: Study, column: str, cells: Iterable[Cell]) -> list[Cell]:
+def nonzero(study: Grid, column: str, cells: Iterable[Cell]) -> list[Cell]:
     """The cells with a value, less the protocols for which it is always zero by construction."""
     cells = study.having(column, cells)
     if "bytes" in column:
@@ -195,7 +195,7 @@ def stacks(
 
 
 def distributions(
-    ax: Axes, study: Study, samples: Sequence[tuple[Cell, np.ndarray]], measure: Measure, of: str, title: str
+    ax: Axes, study: Grid, samples: Sequence[tuple[Cell, np.ndarray]], measure: Measure, of: str, title: str
 ) -> None:
     """For each cell, the share of its values that are at most x."""
     look, drawn = looks(study), []
@@ -214,7 +214,7 @@ def distributions(
     style.legend(ax, {cell.name: look[cell.protocol].handle(False) for cell, _ in samples}, title)
 
 
-def spread_rows(study: Study, cells: Sequence[Cell], most: int = 16) -> tuple[list[Cell], list[str]]:
+def spread_rows(study: Grid, cells: Sequence[Cell], most: int = 16) -> tuple[list[Cell], list[str]]:
     """Cells as rows of bars, protocol by protocol. If they are too many, only some points are kept."""
     points = sorted({cell.point for cell in cells})
     protocols = {cell.protocol for cell in cells}
@@ -230,7 +230,7 @@ def spread_rows(study: Study, cells: Sequence[Cell], most: int = 16) -> tuple[li
     return rows, names
 
 
-def rows_title(study: Study, rows: Sequence[Cell]) -> str:
+def rows_title(study: Grid, rows: Sequence[Cell]) -> str:
     """Words for what `spread_rows` varies and what it holds."""
     fixed = {
         axis: rows[0].levels[axis] for axis in study.conditions if len({c.levels[axis] for c in rows}) == 1
@@ -243,7 +243,7 @@ def rows_title(study: Study, rows: Sequence[Cell]) -> str:
     return "; ".join(filter(None, [varying and f"{only}by {varying}{some}", phrase(fixed)]))
 
 
-def across(study: Study, at: At) -> list[Cell]:
+def across(study: Grid, at: At) -> list[Cell]:
     """Each protocol's best cell at every point that `at` allows."""
     named = {study.dimension(key) for key in at or ()}
     return study.best(study.select(study.hold(at, [axis for axis in study.conditions if axis not in named])))

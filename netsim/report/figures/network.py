@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from netsim.report.analysis.grid import Source, as_grid
 from netsim.report.analysis.measures import describe, number
-from netsim.report.analysis.study import Source, as_study
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
 
@@ -35,7 +35,7 @@ def timeline(
 
     With no `end_s` it ends where more messages would no longer be legible.
     """
-    study = as_study(results)
+    study = as_grid(results)
     wanted, where = marks.chosen(study, at, protocol)
     messages = study.rows("messages", marks.chosen(study, at)[0], replicates=1)
     need(len(messages), "`record: [messages]`")
@@ -106,7 +106,7 @@ def _places(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[np.ndarray, bool]
 
 def topology(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """The graph under the star: the server, the clients by their latency to it, and the links in use."""
-    study = as_study(results)
+    study = as_grid(results)
     cells, where = marks.chosen(study, at)
     nodes = study.rows("nodes", cells, replicates=1)
     need(len(nodes), "a network with a topology")

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from netsim.report.analysis.grid import Source, as_grid, numbers
 from netsim.report.analysis.measures import Measure, describe
 from netsim.report.analysis.statistics import estimates
-from netsim.report.analysis.study import Source, as_study, numbers
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
 
@@ -36,7 +36,7 @@ def over_time(
     at: At = None,
 ) -> Axes:
     """A column of `curves`: a total so far, or with `rate` its rise a second. Means are taken in windows."""
-    study = as_study(results)
+    study = as_grid(results)
     shown, look, (cells, where) = marks.measured(study, measure), marks.looks(study), marks.chosen(study, at)
     cells = [cell for cell in marks.nonzero(study, measure, cells) if cell.protocol not in study.identifying]
     curves = study.rows("curves", cells)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from netsim.report.analysis.grid import Source, as_grid
 from netsim.report.analysis.measures import Measure, describe
-from netsim.report.analysis.study import Source, as_study
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
 
@@ -14,7 +14,7 @@ _NEVER = "never closed"
 
 def round_lengths(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """The time from a round's opening to its close: the median, quartiles, and 5th and 95th percentiles."""
-    study = as_study(results)
+    study = as_grid(results)
     cells, look = marks.across(study, at), marks.looks(study)
     rounds = study.rows("rounds", cells)
     need(len(rounds), "a protocol with rounds")
@@ -38,7 +38,7 @@ def round_lengths(results: Source, ax: Axes | None = None, *, at: At = None) -> 
 
 def round_endings(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """The mean number of rounds in a run, by what closed them."""
-    study = as_study(results)
+    study = as_grid(results)
     cells = marks.across(study, at)
     rounds = study.rows("rounds", cells)
     need(len(rounds), "a protocol with rounds")

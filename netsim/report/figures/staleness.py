@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from netsim.report.analysis.grid import Cell, Grid, Source, as_grid, numbers
 from netsim.report.analysis.measures import describe, percent
 from netsim.report.analysis.statistics import estimates
-from netsim.report.analysis.study import Cell, Source, Study, as_study, numbers
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
 
@@ -20,7 +20,7 @@ _MOST_DECISIONS = 2_000_000
 """Past this many, later replicates are left out."""
 
 
-def _decisions(study: Study, cells: list[Cell], measure: str) -> tuple[list[Cell], pd.DataFrame]:
+def _decisions(study: Grid, cells: list[Cell], measure: str) -> tuple[list[Cell], pd.DataFrame]:
     cells = [cell for cell in cells if cell.protocol not in study.references]
     size = sum(study.estimate(cell, "requests").mean for cell in study.having("requests", cells))
     decisions = study.rows("decisions", cells, max(2, int(_MOST_DECISIONS / max(size, 1))))
@@ -34,7 +34,7 @@ def staleness_distribution(
     results: Source, ax: Axes | None = None, *, measure: str = "information_gap", at: At = None
 ) -> Axes:
     """The distribution of a column of `decisions`."""
-    study = as_study(results)
+    study = as_grid(results)
     cells, where = marks.chosen(study, at)
     cells, decisions = _decisions(study, cells, measure)
     samples = [
@@ -57,7 +57,7 @@ def regret_against_staleness(
 
     Regret falls as a run goes on while age grows, so pooling the stages would make staleness look useful.
     """
-    study = as_study(results)
+    study = as_grid(results)
     cells, where = marks.chosen(study, at, protocol)
     cells, decisions = _decisions(study, cells, measure)
     cell, look = cells[0], marks.looks(study)[cells[0].protocol]

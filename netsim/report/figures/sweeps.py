@@ -8,9 +8,9 @@ from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from netsim.report.analysis.grid import Cell, Grid, Source, as_grid, phrase
 from netsim.report.analysis.measures import Measure, number
 from netsim.report.analysis.ranking import contests, difference
-from netsim.report.analysis.study import Cell, Source, Study, as_study, phrase
 from netsim.report.analysis.sweep import NOT_SWEPT, Dimension
 from netsim.report.figures import marks, style
 from netsim.report.figures.marks import At, need
@@ -23,7 +23,7 @@ def by_protocol(
     results: Source, ax: Axes | None = None, *, measure: str | None = None, at: At = None
 ) -> Axes:
     """A column of `runs` for each protocol: every replicate, their mean and its interval."""
-    study = as_study(results)
+    study = as_grid(results)
     shown, (cells, where) = marks.measured(study, measure), marks.chosen(study, at)
     cells, look = study.having(shown.column, cells), marks.looks(study)
     need(cells, f"runs with {shown.name}")
@@ -47,7 +47,7 @@ def by_protocol(
     return ax
 
 
-def _swept(study: Study, key: str | None) -> Dimension:
+def _swept(study: Grid, key: str | None) -> Dimension:
     need(study.dimensions, "a sweep")
     return study.dimension(key) if key else (study.conditions or study.dimensions)[0]
 
@@ -61,7 +61,7 @@ def against(
     at: At = None,
 ) -> Axes:
     """A column of `runs` against a swept key. Protocols that the key does not apply to are level lines."""
-    study = as_study(results)
+    study = as_grid(results)
     shown, axis, look = marks.measured(study, measure), _swept(study, key), marks.looks(study)
     held = study.hold(at, [axis])
     levels = range(len(axis.texts))
@@ -108,7 +108,7 @@ def differences(
     results: Source, ax: Axes | None = None, *, baseline: str | None = None, at: At = None
 ) -> Axes:
     """Each protocol's score less a baseline's, paired by replicate. By default that is the usual leader."""
-    study = as_study(results)
+    study = as_grid(results)
     goal, look = study.goal(marks.known(study, baseline) or study.goals[0].protocols[0]), marks.looks(study)
     score = goal.score.column
     leaders = [contest.standings[0].protocol for contest in contests(study, goal) if contest.standings]
@@ -140,7 +140,7 @@ def differences(
 
 
 def _plane(
-    study: Study, keys: Sequence[str] | None, usable: Sequence[Dimension]
+    study: Grid, keys: Sequence[str] | None, usable: Sequence[Dimension]
 ) -> tuple[Dimension, Dimension]:
     plane = (
         [study.dimension(key) for key in keys]
@@ -173,7 +173,7 @@ def heat_map(
     at: At = None,
 ) -> Axes:
     """One protocol's mean over two swept keys. The colours' range is the same for every protocol."""
-    study = as_study(results)
+    study = as_grid(results)
     shown = marks.measured(study, measure)
     protocol = marks.known(study, protocol) or study.protocols[0]
     across, up = _plane(
@@ -244,7 +244,7 @@ def winners(
     results: Source, ax: Axes | None = None, *, keys: Sequence[str] | None = None, at: At = None
 ) -> Axes:
     """The protocol that wins at each point of two swept conditions."""
-    study = as_study(results)
+    study = as_grid(results)
     across, up = _plane(study, keys, study.conditions)
     held, look = study.hold(at, [across, up]), marks.looks(study)
     played = [

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from netsim.report.analysis.grid import Cell, Grid, Source, as_grid
 from netsim.report.analysis.measures import describe
-from netsim.report.analysis.study import Cell, Source, Study, as_study
 
 _WIDTH = 100
 _PADDING = 3
@@ -18,7 +18,7 @@ _EXTRAS = {
 """Shown in this order for as long as they fit."""
 
 
-def status(study: Study, cell: Cell) -> str:
+def status(study: Grid, cell: Cell) -> str:
     """'2 stalled'; empty when all its runs are fine."""
     counts = {name: each[cell.number] for name, each in study.troubles.items()}
     return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
@@ -30,7 +30,7 @@ def _width(columns: dict[str, list[str]]) -> int:
 
 def summary_table(results: Source) -> pd.DataFrame:
     """Text cells of mean ± interval: a row for each protocol and sweep point."""
-    study = as_study(results)
+    study = as_grid(results)
 
     def column(name: str) -> list[str]:
         return [describe(name).text(study.estimate(cell, name)) for cell in study.cells]

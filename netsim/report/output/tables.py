@@ -6,14 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from netsim.report.analysis import budgets
+from netsim.report.analysis import breakdowns, budgets
+from netsim.report.analysis.grid import Cell, Goal, Grid, Point
 from netsim.report.analysis.measures import ABSENT, ACTIVITIES, CAUSES, Measure, describe, listed, percent
 from netsim.report.analysis.ranking import contests, difference
 from netsim.report.analysis.statistics import Estimate, estimate, proportion
-from netsim.report.analysis.study import Cell, Goal, Point, Study
 from netsim.report.output.export import Table
 from netsim.report.output.summary import status
-from netsim.report.prose import effects
 
 _INTERVALS = "Means over replicates, with 95% intervals."
 
@@ -21,7 +20,7 @@ _INTERVALS = "Means over replicates, with 95% intervals."
 class Row:
     """One row, built twice: as text, and as numbers."""
 
-    def __init__(self, study: Study, point: Point) -> None:
+    def __init__(self, study: Grid, point: Point) -> None:
         self.text: dict[str, str] = {}
         self.data: dict[str, Any] = {}
         self.numeric: set[str] = set()
@@ -54,7 +53,7 @@ def _table(name: str, title: str, caption: str, rows: Iterable[Row]) -> Table:
     return Table(name, title, caption, text, pd.DataFrame([row.data for row in rows]), numeric)
 
 
-def _row(study: Study, cell: Cell, columns: Sequence[str]) -> Row:
+def _row(study: Grid, cell: Cell, columns: Sequence[str]) -> Row:
     row = Row(study, cell.point).word("Protocol", cell.name)
     for column in columns:
         if study.occurs(column) or column in CAUSES:
@@ -62,7 +61,7 @@ def _row(study: Study, cell: Cell, columns: Sequence[str]) -> Row:
     return row
 
 
-def ranking(study: Study, goal: Goal) -> Table:
+def ranking(study: Grid, goal: Goal) -> Table:
     rows = []
     held = contests(study, goal)
     for contest in held if any(len(each.standings) + len(each.barred) > 1 for each in held) else ():
@@ -84,7 +83,7 @@ def ranking(study: Study, goal: Goal) -> Table:
     return _table(f"ranking-{goal.score.name}", f"Ranking by {goal.score.name}", caption, rows)
 
 
-def equal_bytes(study: Study, goal: Goal) -> Table:
+def equal_bytes(study: Grid, goal: Goal) -> Table:
     rows = []
     for match in budgets.matches(study, goal):
         row = Row(study, match.point).value(goal.cost, match.budget, "Budget")
@@ -97,14 +96,14 @@ def equal_bytes(study: Study, goal: Goal) -> Table:
     return _table("equal-bytes", "At equal bytes", caption, rows)
 
 
-def causes(study: Study) -> Table:
-    cells = effects.explained(study, study.cells)
+def causes(study: Grid) -> Table:
+    cells = breakdowns.explained(study, study.cells)
     rows = (_row(study, cell, [*CAUSES, "regret_offered"]) for cell in cells)
     return _table("causes", "Causes of regret", f"The four causes add up to the regret. {_INTERVALS}", rows)
 
 
-def groups(study: Study) -> Table:
-    table, rows = effects.by_group(study, study.best(study.cells)), []
+def groups(study: Grid) -> Table:
+    table, rows = breakdowns.by_group(study, study.best(study.cells)), []
     columns = ["regret_per_request", "client_bytes", "unserved_share", "age_mean_s", "information_gap_mean"]
     for (cell, group), runs in table.groupby(["cell", "group"], sort=False) if len(table) else ():
         row = _row(study, study.cells[cell], []).word("Group", group)
@@ -116,7 +115,7 @@ def groups(study: Study) -> Table:
     return _table("groups", "Results by group", _INTERVALS, rows)
 
 
-def answers(study: Study) -> Table:
+def answers(study: Grid) -> Table:
     rows = []
     for cell in study.cells:
         if cell.protocol in study.identifying:
@@ -134,12 +133,12 @@ def answers(study: Study) -> Table:
     return _table("answers", "Samples and errors", _INTERVALS, rows)
 
 
-def answer_times(study: Study) -> Table:
+def answer_times(study: Grid) -> Table:
     rows = (_row(study, cell, ["answer_s", *ACTIVITIES]) for cell in study.having("answer_s", study.cells))
     return _table("answer-times", "Time to the answer", _INTERVALS, rows)
 
 
-def totals(study: Study) -> Table:
+def totals(study: Grid) -> Table:
     goal = study.goals[-1]
     columns = [goal.score.column, goal.cost.column, "regret_offered", "bytes_total", "exchanges"]
     columns = list(dict.fromkeys([*columns, "unserved_share", "wait_mean_s"]))
@@ -148,7 +147,7 @@ def totals(study: Study) -> Table:
     return _table("summary", "Regret and traffic", _INTERVALS, rows)
 
 
-def traffic(study: Study) -> Table:
+def traffic(study: Grid) -> Table:
     columns = ["bytes_up", "bytes_down", "bytes_resent", "messages"]
     cells = [cell for cell in study.cells if study.estimate(cell, "bytes_total").mean > 0]
     return _table(
@@ -156,13 +155,13 @@ def traffic(study: Study) -> Table:
     )
 
 
-def staleness(study: Study) -> Table:
+def staleness(study: Grid) -> Table:
     columns = ["information_gap_mean", "age_mean_s", "version_lag_mean", "missing_mean", "blank_share"]
     cells = study.having("age_mean_s", study.cells) if any(map(study.occurs, columns)) else []
     return _table("staleness", "Staleness", _INTERVALS, (_row(study, cell, columns) for cell in cells))
 
 
-def troubles(study: Study) -> Table:
+def troubles(study: Grid) -> Table:
     rows = []
     for run in study.runs[study.runs["status"] != "ok"].to_dict("records"):
         row = (

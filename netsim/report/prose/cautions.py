@@ -1,16 +1,17 @@
 """Warnings: what a reader must know before trusting the findings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import pandas as pd
 
+from netsim.report.analysis.grid import Grid, numbers
 from netsim.report.analysis.measures import counted, listed, number, percent
-from netsim.report.analysis.study import Study, numbers
+from netsim.report.analysis.merge import folder_names
 
 ENOUGH_REPLICATES = 5
 
 
-def _share(study: Study, runs: pd.DataFrame) -> str:
+def _share(study: Grid, runs: pd.DataFrame) -> str:
     """'3 of 10 runs of sync', and where they are if that is not everywhere."""
     protocols = [label for label in study.protocols if label in set(runs["protocol"])]
     total = int(study.runs["protocol"].isin(protocols).sum())
@@ -25,7 +26,7 @@ def _example(texts: pd.Series) -> str:
     return f"{'. For example' if len(said) > 1 else ''}: {str(said[0]).rstrip('.')}" if said else ""
 
 
-def _outcomes(study: Study) -> Iterator[str]:
+def _outcomes(study: Grid) -> Iterator[str]:
     runs = study.runs
     reasons = runs.get("reason", pd.Series(None, runs.index, object))
     if len(failed := runs[runs["status"] == "failed"]):
@@ -42,7 +43,7 @@ def _outcomes(study: Study) -> Iterator[str]:
             yield f"{_share(study, warned)}: {text}."
 
 
-def _unserved(study: Study) -> Iterator[str]:
+def _unserved(study: Grid) -> Iterator[str]:
     worst: dict[str, float] = {}
     for cell in study.having("unserved_share", study.cells):
         if share := study.estimate(cell, "unserved_share").mean:
@@ -55,7 +56,7 @@ def _unserved(study: Study) -> Iterator[str]:
         yield f"Requests went unserved: {bound}{shares}.{charged}"
 
 
-def _design(study: Study) -> Iterator[str]:
+def _design(study: Grid) -> Iterator[str]:
     fewest = int(study.runs.groupby("cell").size().min())
     if fewest == 1:
         yield "With one replicate there are no intervals, and any lead may be chance. Raise `replicates`."
@@ -69,7 +70,7 @@ def _design(study: Study) -> Iterator[str]:
         yield "Some runs have no time after a `warmup`, so the ranking is by total regret."
 
 
-def _folders(study: Study) -> Iterator[str]:
+def _folders(study: Grid) -> Iterator[str]:
     if len(study.sources) < 2:
         return
     runs = study.runs.assign(
@@ -87,5 +88,17 @@ def _folders(study: Study) -> Iterator[str]:
         )
 
 
-def cautions(study: Study) -> list[str]:
-    return [text for find in (_outcomes, _unserved, _design, _folders) for text in find(study)]
+def _noted(study: Grid) -> Iterator[str]:
+    """What was known before any run: the sentences under `warnings` in the manifest."""
+    for name, source in zip(folder_names(study.sources), study.sources, strict=True):
+        for text in source.manifest.get("warnings", ()):
+            yield f"In {name}: {text}" if len(study.sources) > 1 else text
+
+
+CHECKS: tuple[Callable[[Grid], Iterable[str]], ...] = (_outcomes, _noted, _unserved, _design, _folders)
+"""Each gives whole sentences. A new kind of warning is one more function here."""
+
+
+def cautions(study: Grid) -> list[str]:
+    """Every warning, from the most to the least important."""
+    return [text for check in CHECKS for text in check(study)]

@@ -8,27 +8,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
+from netsim.report.analysis.breakdowns import by_group, explained
+from netsim.report.analysis.grid import Cell, Goal, Grid, phrase
 from netsim.report.analysis.measures import ACTIVITIES, CAUSES, Measure, describe, listed, number, percent
 from netsim.report.analysis.ranking import difference
 from netsim.report.analysis.statistics import Estimate, paired, proportion
-from netsim.report.analysis.study import Cell, Goal, Study, numbers, phrase, with_shares
 from netsim.report.analysis.sweep import Dimension
 
 Sentence = tuple[str, str]
-_TOTALS = ["requests", "served", "unserved", "blank_decisions", "regret_offered", "bytes_total"]
-_MEANS = ["wait_mean_s", "age_mean_s", "information_gap_mean"]
 
 
-def _shift(study: Study, measure: Measure, first: Cell, last: Cell) -> tuple[Estimate, str]:
+def _shift(study: Grid, measure: Measure, first: Cell, last: Cell) -> tuple[Estimate, str]:
     change = difference(study, measure.column, last, first)
     start, end = (measure.text(study.estimate(cell, measure.column).mean) for cell in (first, last))
     sign = "+" if change.mean > 0 else ""
     return change, f"{first.protocol} from {start} to {end} ({sign}{measure.text(change)})"
 
 
-def _trend(study: Study, goal: Goal, axis: Dimension, measure: Measure) -> Iterator[Sentence]:
+def _trend(study: Grid, goal: Goal, axis: Dimension, measure: Measure) -> Iterator[Sentence]:
     """The change between the ends of a numeric condition, or the largest clear one in a categorical one."""
     held = study.hold(None, [axis])
     cells = study.having(measure.column, study.best(study.select(held)))
@@ -71,20 +69,13 @@ def _trend(study: Study, goal: Goal, axis: Dimension, measure: Measure) -> Itera
         yield f"No change in {measure.name} shows {ends}.", ""
 
 
-def _largest(study: Study, cell: Cell, parts: tuple[str, ...]) -> tuple[str, float]:
+def _largest(study: Grid, cell: Cell, parts: tuple[str, ...]) -> tuple[str, float]:
     means = {part: study.estimate(cell, part).mean for part in parts}
     part, total = max(means, key=means.__getitem__), sum(means.values())
     return describe(part).name, means[part] / total if total else 0.0
 
 
-def explained(study: Study, cells: list[Cell]) -> list[Cell]:
-    """Those of the cells whose regret is split into all its causes."""
-    for cause in CAUSES:
-        cells = study.having(cause, cells)
-    return cells
-
-
-def _causes(study: Study, cells: list[Cell], at: str) -> Iterator[Sentence]:
+def _causes(study: Grid, cells: list[Cell], at: str) -> Iterator[Sentence]:
     shares = defaultdict(list)
     for cell in explained(study, cells):
         cause, share = _largest(study, cell, CAUSES)
@@ -94,29 +85,7 @@ def _causes(study: Study, cells: list[Cell], at: str) -> Iterator[Sentence]:
         yield f"The largest cause of regret{at} is", f"{said}."
 
 
-def by_group(study: Study, cells: list[Cell]) -> pd.DataFrame:
-    """A row for each run and group of clients. Traffic is a client's, and means are over served requests."""
-    clients = study.rows("clients", cells)
-    if "group" not in clients or clients["group"].nunique() < 2:
-        return pd.DataFrame()
-    served = numbers(clients, "served")
-    sums = pd.DataFrame({name: numbers(clients, name) for name in _TOTALS})
-    for name in _MEANS:
-        sums[name] = numbers(clients, name) * served
-        sums[f"{name} weight"] = served.where(sums[name].notna())
-    keys = [clients["cell"], clients["replicate"], clients["group"].fillna("others")]
-    groups = sums.assign(clients=1).groupby(keys, sort=False).sum(min_count=1)
-    for name in _MEANS:
-        groups[name] /= groups.pop(f"{name} weight")
-    groups["client_bytes"] = groups["bytes_total"] / groups["clients"]
-    groups = with_shares(groups.reset_index())
-    identifying = [cell.number for cell in cells if cell.protocol in study.identifying]
-    return groups.assign(
-        regret_per_request=groups["regret_per_request"].mask(groups["cell"].isin(identifying))
-    )
-
-
-def _groups(study: Study, cells: list[Cell], at: str) -> Iterator[Sentence]:
+def _groups(study: Grid, cells: list[Cell], at: str) -> Iterator[Sentence]:
     table, measure = by_group(study, cells), describe("regret_per_request")
     said = []
     for cell in cells if len(table) else ():
@@ -133,7 +102,7 @@ def _groups(study: Study, cells: list[Cell], at: str) -> Iterator[Sentence]:
         yield f"Groups differ in {measure.name}{at}:", f"{'; '.join(said[:4])}."
 
 
-def _answers(study: Study, goal: Goal, cells: list[Cell], at: str) -> Iterator[Sentence]:
+def _answers(study: Grid, goal: Goal, cells: list[Cell], at: str) -> Iterator[Sentence]:
     timed = sorted(study.having("answer_s", cells), key=lambda cell: study.estimate(cell, "answer_s").mean)
     said = []
     for cell in timed:
@@ -161,7 +130,7 @@ def _answers(study: Study, goal: Goal, cells: list[Cell], at: str) -> Iterator[S
         )
 
 
-def sentences(study: Study, goal: Goal) -> Iterator[Sentence]:
+def sentences(study: Grid, goal: Goal) -> Iterator[Sentence]:
     identifies = goal.score.column == "samples"
     for axis in study.conditions[:3]:
         for measure in (goal.score, describe("answer_s")) if identifies else (goal.score,):

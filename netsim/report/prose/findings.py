@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from netsim.report.analysis import budgets
+from netsim.report.analysis.grid import Goal, Grid, Point, Source, as_grid, phrase
 from netsim.report.analysis.measures import counted, listed, number, percent
 from netsim.report.analysis.ranking import Contest, Crossover, contests, crossovers, difference
-from netsim.report.analysis.study import Goal, Point, Source, Study, as_study, phrase
 from netsim.report.prose import effects
 from netsim.report.prose.cautions import cautions
 
@@ -22,7 +22,7 @@ class Finding(NamedTuple):
         return f"{self.claim} {self.evidence}".strip()
 
 
-def _at(study: Study, points: Sequence[Point]) -> str:
+def _at(study: Grid, points: Sequence[Point]) -> str:
     """' at latency 50 ms and 1 s', or nothing when no condition is swept."""
     if not study.conditions:
         return ""
@@ -43,12 +43,12 @@ def _span(values: Sequence[float], write: Callable[[float], str] = number) -> st
     return " to ".join(dict.fromkeys([write(min(values)), write(max(values))]))
 
 
-def _saving(study: Study, goal: Goal, contest: Contest) -> float:
+def _saving(study: Grid, goal: Goal, contest: Contest) -> float:
     first, second = (study.estimate(cell, goal.score.column).mean for cell in contest.standings[:2])
     return 1 - first / second if second else 0.0
 
 
-def _price(study: Study, goal: Goal, contest: Contest) -> str:
+def _price(study: Grid, goal: Goal, contest: Contest) -> str:
     first, second = contest.standings[:2]
     mine, theirs = (study.estimate(cell, goal.cost.column).mean for cell in (first, second))
     extra, write = difference(study, goal.cost.column, first, second), goal.cost.text
@@ -65,7 +65,7 @@ def _price(study: Study, goal: Goal, contest: Contest) -> str:
     return f"{sends}: {amount} than {second.protocol} ({share})."
 
 
-def _lead(study: Study, goal: Goal, won: Sequence[Contest]) -> Finding:
+def _lead(study: Grid, goal: Goal, won: Sequence[Contest]) -> Finding:
     widest = max(won, key=lambda contest: contest.margin.mean if contest.margin else 0)
     first, second = widest.standings[:2]
     assert widest.margin
@@ -87,7 +87,7 @@ def _tied(goal: Goal, contest: Contest) -> tuple[str, ...]:
     return tuple(label for label in goal.protocols if label in labels)
 
 
-def _draw(study: Study, goal: Goal, drawn: Sequence[Contest]) -> Finding:
+def _draw(study: Grid, goal: Goal, drawn: Sequence[Contest]) -> Finding:
     tied, at = _tied(goal, drawn[0]), _at(study, [contest.point for contest in drawn])
     first, second = drawn[-1].standings[0], drawn[-1].close[0]
     gap = difference(study, goal.score.column, second, first)
@@ -106,7 +106,7 @@ def _draw(study: Study, goal: Goal, drawn: Sequence[Contest]) -> Finding:
     return Finding(f"The data cannot tell {listed(tied)} apart in {goal.score.name}{at}.", " ".join(said))
 
 
-def _unopposed(study: Study, goal: Goal, alone: Sequence[Contest]) -> Finding:
+def _unopposed(study: Grid, goal: Goal, alone: Sequence[Contest]) -> Finding:
     cells = [contest.standings[0] for contest in alone]
     at = _at(study, [contest.point for contest in alone])
     score, cost = (
@@ -122,7 +122,7 @@ def _unopposed(study: Study, goal: Goal, alone: Sequence[Contest]) -> Finding:
     return Finding(f"{name} has {amount}{at if len(alone) < len(study.points) else ''}.", f"It sends {cost}.")
 
 
-def _verdicts(study: Study, goal: Goal, held: Sequence[Contest]) -> Iterator[Finding]:
+def _verdicts(study: Grid, goal: Goal, held: Sequence[Contest]) -> Iterator[Finding]:
     won, drawn, alone = defaultdict(list), defaultdict(list), defaultdict(list)
     for contest in held:
         if contest.decided:
@@ -141,7 +141,7 @@ def _verdicts(study: Study, goal: Goal, held: Sequence[Contest]) -> Iterator[Fin
         yield Finding(f"No protocol finishes every run{_at(study, void)}, so none wins.")
 
 
-def _change(study: Study, change: Crossover) -> Finding:
+def _change(study: Grid, change: Crossover) -> Finding:
     axis = change.dimension
     before, after = study.levels(change.before.point), study.levels(change.after.point)
     rest = phrase({other: level for other, level in before.items() if other is not axis})
@@ -154,7 +154,7 @@ def _change(study: Study, change: Crossover) -> Finding:
     return Finding(claim, f"By interpolation their means meet near {axis.roughly(change.position)}.")
 
 
-def _equal_bytes(study: Study, goal: Goal) -> Iterator[Finding]:
+def _equal_bytes(study: Grid, goal: Goal) -> Iterator[Finding]:
     pairs = defaultdict(list)
     for match in budgets.matches(study, goal):
         pairs[match.protocols].append(match)
@@ -179,7 +179,7 @@ def _equal_bytes(study: Study, goal: Goal) -> Iterator[Finding]:
         )
 
 
-def _references(study: Study, goal: Goal) -> Iterator[Finding]:
+def _references(study: Grid, goal: Goal) -> Iterator[Finding]:
     for label in study.references:
         cells = study.having(
             goal.score.column, study.best(cell for cell in study.cells if cell.protocol == label)
@@ -192,7 +192,7 @@ def _references(study: Study, goal: Goal) -> Iterator[Finding]:
             )
 
 
-def findings(study: Study) -> list[Finding]:
+def findings(study: Grid) -> list[Finding]:
     """From the most to the least important."""
     found: list[Finding] = []
     for goal in study.goals:
@@ -212,5 +212,5 @@ def findings(study: Study) -> list[Finding]:
 
 def headlines(results: Source) -> list[str]:
     """The findings, and then the warnings, as plain sentences."""
-    study = as_study(results)
+    study = as_grid(results)
     return [*map(str, findings(study)), *(f"Warning: {text}" for text in cautions(study))]

@@ -83,7 +83,9 @@ def with_shares(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-class Study:
+class Grid:
+    """A study's runs, laid out by cell and replicate."""
+
     def __init__(self, results: Results | Sequence[Results]) -> None:
         self.sources = [results] if isinstance(results, Results) else list(results)
         self.results = results = merged(self.sources)
@@ -289,8 +291,8 @@ def _level(axis: Dimension, key: str, value: Any) -> int:
     raise InputError(f"'{key}' is never {value!r}. Choose from: {', '.join(axis.texts)}.")
 
 
-Source = Results | Sequence[Results] | Study
+Source = Results | Sequence[Results] | Grid
 
 
-def as_study(source: Source) -> Study:
-    return source if isinstance(source, Study) else Study(source)
+def as_grid(source: Source) -> Grid:
+    return source if isinstance(source, Grid) else Grid(source)

@@ -1,0 +1,38 @@
+"""A run's totals taken apart: by the cause of regret, and by group of clients."""
+
+import pandas as pd
+
+from netsim.report.analysis.grid import Cell, Grid, numbers, with_shares
+from netsim.report.analysis.measures import CAUSES
+
+_TOTALS = ["requests", "served", "unserved", "blank_decisions", "regret_offered", "bytes_total"]
+_MEANS = ["wait_mean_s", "age_mean_s", "information_gap_mean"]
+
+
+def explained(study: Grid, cells: list[Cell]) -> list[Cell]:
+    """Those of the cells whose regret is split into all its causes."""
+    for cause in CAUSES:
+        cells = study.having(cause, cells)
+    return cells
+
+
+def by_group(study: Grid, cells: list[Cell]) -> pd.DataFrame:
+    """A row for each run and group of clients. Traffic is a client's, and means are over served requests."""
+    clients = study.rows("clients", cells)
+    if "group" not in clients or clients["group"].nunique() < 2:
+        return pd.DataFrame()
+    served = numbers(clients, "served")
+    sums = pd.DataFrame({name: numbers(clients, name) for name in _TOTALS})
+    for name in _MEANS:
+        sums[name] = numbers(clients, name) * served
+        sums[f"{name} weight"] = served.where(sums[name].notna())
+    keys = [clients["cell"], clients["replicate"], clients["group"].fillna("others")]
+    groups = sums.assign(clients=1).groupby(keys, sort=False).sum(min_count=1)
+    for name in _MEANS:
+        groups[name] /= groups.pop(f"{name} weight")
+    groups["client_bytes"] = groups["bytes_total"] / groups["clients"]
+    groups = with_shares(groups.reset_index())
+    identifying = [cell.number for cell in cells if cell.protocol in study.identifying]
+    return groups.assign(
+        regret_per_request=groups["regret_per_request"].mask(groups["cell"].isin(identifying))
+    )
