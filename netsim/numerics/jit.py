@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import intrinsic
 
+from netsim.numerics.kernel_cache import KernelCache
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
@@ -17,13 +19,17 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "
 
 def kernel(function: _Function) -> _Function:
     """Compile on first call. The cache lies beside the package, else in the user's cache or temp folder."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    if compiled is function:  # NUMBA_DISABLE_JIT
+        return function
+    options = repr([sorted(value) if isinstance(value, set) else value for value in _OPTIONS.values()])
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        compiled._cache = KernelCache(function, options)  # what `cache=True` does, with Numba's own class
     except RuntimeError:  # Numba found nowhere to write
-        folder = _private_folder()
-    if folder:
-        numba.config.CACHE_DIR = str(folder)
-    return numba.njit(cache=bool(folder), **_OPTIONS)(function)
+        if folder := _private_folder():
+            numba.config.CACHE_DIR = str(folder)
+            compiled._cache = KernelCache(function, options)
+    return compiled
 
 
 def bound(function: Any, *examples: Any) -> Any:
