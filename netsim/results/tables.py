@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -142,7 +142,7 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path | BinaryIO) -> None:
     """A CSV file in which no text can be taken for a formula: such text gets a leading apostrophe."""
     safe = frame.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(_inert))
     safe.rename(columns=_inert).to_csv(path, index=False, encoding="utf-8")

@@ -1,11 +1,10 @@
 """Tables as CSV and LaTeX. Whatever a label holds, it stays text."""
 
-from pathlib import Path
+import io
 from typing import NamedTuple
 
 import pandas as pd
 
-from netsim.results.manifest import write_text
 from netsim.results.tables import write_csv
 
 _LATEX = str.maketrans(
@@ -59,6 +58,8 @@ def latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_table(table: Table, stem: Path) -> None:
-    write_csv(table.data, stem.with_suffix(".csv"))
-    write_text(stem.with_suffix(".tex"), latex(table))
+def csv(table: Table) -> bytes:
+    """The table's numbers."""
+    file = io.BytesIO()
+    write_csv(table.data, file)
+    return file.getvalue()

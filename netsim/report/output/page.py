@@ -4,22 +4,17 @@ It knows nothing of studies, so any report can be built from it.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
-from matplotlib.axes import Axes
 
 from netsim.core.version import VERSION
-from netsim.report.figures import style
-from netsim.report.output.export import Table, write_table
-from netsim.report.output.saving import save
-from netsim.results.manifest import write_text
-
-_INDEX = ".written"
-"""Lists what the last report wrote in a folder, so that the next one removes nothing of the user's."""
+from netsim.report.output.export import Table, csv, latex
+from netsim.report.output.files import ReportFiles
+from netsim.report.output.saving import FigureJob, render
 
 
 class Picture(NamedTuple):
@@ -35,6 +30,7 @@ class Picture(NamedTuple):
 class Section:
     title: str
     intro: str = ""
+    jobs: list[FigureJob] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
 
@@ -66,48 +62,38 @@ class Page:
         self.listings: dict[str, str] = {}
         """Texts to show as they are, such as the scenario, by title."""
         self.sections: list[Section] = []
-        self._written: dict[str, set[str]] = {"figures": set(), "tables": set()}
 
     def section(self, title: str, intro: str = "") -> None:
         """Start a section. One that stays empty is left out."""
         self.sections.append(Section(title, intro))
 
-    def _claim(self, kind: str, name: str, suffixes: Sequence[str]) -> Path:
-        taken, stem = self._written[kind], slug(name)
-        stems = (stem, *(f"{stem}-{count}" for count in range(2, len(taken) + 2)))
-        stem = next(each for each in stems if each + suffixes[0] not in taken)
-        taken.update(stem + suffix for suffix in suffixes)
-        (self.folder / kind).mkdir(parents=True, exist_ok=True)
-        return self.folder / kind / stem
-
-    def figure(self, name: str, title: str, caption: str, draw: Callable[[Axes], object]) -> None:
-        """Draw a figure, show it, and save it as PDF and PNG. If `draw` raises, nothing is added."""
-        with style.theme():
-            figure = style.blank()
-            draw(figure.axes[0])
-            path = self._claim("figures", name, (".png", ".pdf"))
-            image, size = save(figure, path)
-        self.sections[-1].pictures.append(Picture(path.name, title, caption, image, size))
+    def figure(self, job: FigureJob) -> None:
+        """Show a figure, and save it as PDF and PNG. One that the study has no data for is left out."""
+        self.sections[-1].jobs.append(job)
 
     def table(self, table: Table) -> None:
         """Show a table, and save it as CSV and LaTeX. One with no rows is left out."""
         if len(table.text):
-            path = self._claim("tables", table.name, (".csv", ".tex"))
-            write_table(table, path)
-            self.sections[-1].tables.append(table._replace(name=path.name))
+            self.sections[-1].tables.append(table)
 
-    def write(self, name: str = "report.html") -> Path:
-        """Write the page, and remove the figures and tables of an earlier one that it no longer has."""
-        for kind, written in self._written.items():
-            index = self.folder / kind / _INDEX
-            earlier = (
-                set(index.read_text(encoding="utf-8", errors="replace").split()) if index.is_file() else set()
-            )
-            for path in index.parent.glob("*"):
-                if path.name in earlier - written:
-                    path.unlink()
-            if written:
-                write_text(index, "\n".join(sorted(written)))
+    def write(self) -> Path:
+        """Draw the figures and write all files. Returns the page's path."""
+        jobs = [(section, job) for section in self.sections for job in section.jobs]
+        drawings = [render(job) for _, job in jobs]
+        files = ReportFiles(self.folder)
+        for (section, job), drawing in zip(jobs, drawings, strict=True):
+            if drawing:
+                name = files.add(f"figures/{slug(job.name)}", png=drawing.png, pdf=drawing.pdf)
+                section.pictures.append(Picture(name, job.title, job.caption, drawing.preview, drawing.size))
+        for section in self.sections:
+            for place, table in enumerate(section.tables):
+                name = files.add(f"tables/{slug(table.name)}", csv=csv(table), tex=latex(table).encode())
+                section.tables[place] = table._replace(name=name)
+        name = files.add("report", html=self._html().encode())
+        files.finish()
+        return self.folder / f"{name}.html"
+
+    def _html(self) -> str:
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("netsim.report"),
             autoescape=True,
@@ -117,7 +103,4 @@ class Page:
         )
         environment.filters["tied"] = _tied
         sections = [section for section in self.sections if section.pictures or section.tables]
-        self.folder.mkdir(parents=True, exist_ok=True)
-        html = environment.get_template("page.html").render(page=self, sections=sections, version=VERSION)
-        write_text(self.folder / name, html)
-        return self.folder / name
+        return environment.get_template("page.html").render(page=self, sections=sections, version=VERSION)

@@ -1,4 +1,4 @@
-"""A figure as PDF and PNG. Saving is most of a report's time, so nothing is worked out twice."""
+"""A figure job, drawn as PDF and PNG. Saving is most of a report's time, so nothing is worked out twice."""
 
 import atexit
 import base64
@@ -6,17 +6,41 @@ import functools
 import io
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from fontTools import subset  # type: ignore[import-untyped]
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
+from netsim.report.figures import NotApplicable, style
+
 _DPI = 220
 _COMMON = frozenset([*map(chr, range(0x20, 0x7F)), *"\n±×°µ–−…↑↓"])
+
+
+class FigureJob(NamedTuple):
+    """A figure to draw. Jobs depend on nothing but their own fields, so any order or process will do."""
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[Axes], object]
+
+
+class Drawing(NamedTuple):
+    """A finished figure."""
+
+    png: bytes
+    pdf: bytes
+    preview: str
+    """A lighter PNG for a page, in base64."""
+    size: tuple[int, int]
 
 
 @functools.cache
@@ -34,19 +58,29 @@ def _small_font(whole: str) -> Path:
     return folder / "common.ttf"
 
 
-def save(figure: Figure, stem: Path) -> tuple[str, tuple[int, int]]:
-    """Write `stem.png` and `stem.pdf`. Returns a lighter PNG for a page, in base64, and its size."""
+def _saved(figure: Figure) -> Drawing:
+    png, pdf, light = io.BytesIO(), io.BytesIO(), io.BytesIO()
     figure.set_dpi(_DPI)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     figure.set_layout_engine(None)
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
-    image.save(stem.with_suffix(".png"), dpi=(_DPI, _DPI), compress_level=3)
+    image.save(png, "png", dpi=(_DPI, _DPI), compress_level=3)
     font = _small_font(str(font_manager.findfont(font_manager.FontProperties())))
     for text in figure.findobj(Text):
         if _COMMON.issuperset(text.get_text()) and font.exists():
             text.get_fontproperties().set_file(font)
-    figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
-    light = io.BytesIO()
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(light, "png")
-    return base64.b64encode(light.getvalue()).decode(), image.size
+    return Drawing(png.getvalue(), pdf.getvalue(), base64.b64encode(light.getvalue()).decode(), image.size)
+
+
+def render(job: FigureJob) -> Drawing | None:
+    """Draw a figure, touching no file of the report. None if the study has no data for it."""
+    with style.theme():
+        figure = style.blank()
+        try:
+            job.draw(figure.axes[0])
+        except NotApplicable:
+            return None
+        return _saved(figure)

@@ -15,6 +15,7 @@ from netsim.report.figures import style
 from netsim.report.figures.marks import dots
 from netsim.report.output.export import Table
 from netsim.report.output.page import Page
+from netsim.report.output.saving import FigureJob
 from netsim.report.tuning.findings import Tuning, cautions, findings
 
 _NOTES = {
@@ -149,11 +150,13 @@ def write_tuning_report(tuning: Tuning, folder: Path, chosen: str) -> Path:
     page.section("Recommendation" if tuning.fits else "What was found")
     if tuning.chosen is not None:
         page.figure(
-            "frontier",
-            "The frontier",
-            "Each mark is a trial of the search, at its costliest replicate. Lower left is better; "
-            "a line joins the trials that no cheaper one beats. Level lines send nothing.",
-            lambda ax: frontier(tuning, ax),
+            FigureJob(
+                "frontier",
+                "The frontier",
+                "Each mark is a trial of the search, at its costliest replicate. Lower left is better; "
+                "a line joins the trials that no cheaper one beats. Level lines send nothing.",
+                partial(frontier, tuning),
+            )
         )
         caption = "Whiskers are 95% intervals of the mean."
         for name, measure, factor in (
@@ -161,7 +164,7 @@ def write_tuning_report(tuning: Tuning, folder: Path, chosen: str) -> Path:
             ("Traffic", tuning.traffic, tuning.period[0]),
         ):
             draw = partial(_checked, tuning, measure=measure, factor=factor)
-            page.figure(name, f"{name} on fresh replicates", caption, draw)
+            page.figure(FigureJob(name, f"{name} on fresh replicates", caption, draw))
         page.listings["The chosen setting, as a scenario"] = chosen
     page.table(_table(tuning, "check", "The check", "Replicates that had no part in the choice."))
     page.section("Search")
