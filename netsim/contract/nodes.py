@@ -1,4 +1,4 @@
-"""What a protocol and the engine promise each other.
+"""The nodes of a protocol, and the ports that they act through.
 
 A protocol is two state machines with no I/O: a `Server`, and a `Client` for each client. They act
 only through their `Port`, and never see the clock's machinery, the truth or another node's state.
@@ -10,13 +10,14 @@ place: a node's `held()`, the `carries` of one message, or settled by `Port.merg
 """
 
 import typing
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from netsim.contract import wire
+from netsim.contract.messages import Form, Message
 
 SERVER = -1
 WhileWaiting = Literal["continue", "queue", "drop"]
@@ -33,35 +34,6 @@ class Task:
     """Of a context; 0 when arms have no features."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     """Whatever else the problem reveals, such as `noise`, the noise's standard deviation."""
-
-
-class Message:
-    """What one node sends to another. It is passed by reference, so nobody may change its body."""
-
-    __slots__ = ("body", "carries", "exchange", "kind", "replaces", "size", "stamp", "topic")
-
-    def __init__(
-        self,
-        kind: str,
-        body: Any = None,
-        *,
-        carries: Sequence[int] = (),
-        exchange: bool = False,
-        topic: Hashable = None,
-        replaces: Sequence[str] = (),
-    ) -> None:
-        self.kind = kind
-        self.body = body
-        self.size = wire.HEADER.size + wire.size(body)
-        self.carries = carries
-        """The ids of the observations that travel in it. They cost no bytes."""
-        self.exchange = exchange
-        """Whether it counts as an exchange: an upload, which an answer follows."""
-        self.topic = topic
-        self.replaces = replaces
-        """Messages of these kinds and the same `topic` that still wait for a connection are never sent."""
-        self.stamp = 0
-        """When it was handed to `Port.send`."""
 
 
 class Basis(NamedTuple):
@@ -89,15 +61,16 @@ class Wait(NamedTuple):
     """Whether they must first serve requests. If so, it stalls a run only when one has gone for good."""
 
 
-class Port(typing.Protocol):
-    """A node's only way out."""
+class Transport(typing.Protocol):
+    """What a node would need on any network: its address, the time, messages and timers."""
 
     @property
     def node(self) -> int:
         """This node's number: a client's, or `SERVER`."""
 
     @property
-    def now(self) -> int: ...
+    def now(self) -> int:
+        """Nanoseconds since the run began."""
 
     def send(self, message: Message, to: int = SERVER) -> None:
         """A client sends to the server, and the server to the client `to`."""
@@ -105,23 +78,38 @@ class Port(typing.Protocol):
     def set_timer(self, key: Hashable, delay: int) -> None:
         """Call this node's `timer(key)` after `delay`, in place of any timer with that key."""
 
-    def cancel_timer(self, key: Hashable) -> None: ...
+    def cancel_timer(self, key: Hashable) -> None:
+        """Forget the timer with this key, if there is one."""
+
+
+class Probe(typing.Protocol):
+    """What a node tells the observer. None of it costs bytes or time."""
 
     def updated(self, layer: int) -> int:
         """Say that the server has updated a layer. Returns the layer's new version."""
 
-    def merged(self, ids: Iterable[int]) -> None: ...
+    def merged(self, ids: Iterable[int]) -> None:
+        """Say that these observations are now part of the server's state."""
 
-    def discarded(self, ids: Iterable[int], why: Literal["lost", "unused"]) -> None: ...
-
-    def present(self) -> list[int]:
-        """The clients that are not away."""
+    def discarded(self, ids: Iterable[int], why: Literal["lost", "unused"]) -> None:
+        """Say that they never will be: `lost` by a fault, or `unused` by design."""
 
     def record(self, table: str, row: Mapping[str, Any]) -> None:
         """Add a row to one of the protocol's own tables, such as `rounds`."""
 
     def finish(self, answer: Any) -> None:
         """End the run now. The problem judges the answer."""
+
+
+class Roster(typing.Protocol):
+    """Who is there, which a node learns at no cost."""
+
+    def present(self) -> list[int]:
+        """The clients that are not away."""
+
+
+class Port(Transport, Probe, Roster, typing.Protocol):
+    """A node's only way out."""
 
 
 class Node:
@@ -186,3 +174,5 @@ class Deployment(NamedTuple):
     while_waiting: WhileWaiting = "continue"
     half_life: float | None = None
     """Of an observation's weight, which the information gap then follows."""
+    messages: Mapping[str, Form] = MappingProxyType({})
+    """The form of each kind of message, by which it is read back from its bytes."""

@@ -1,6 +1,6 @@
-"""The binary form of a message, which docs/protocols.md documents.
+"""The binary form of a message, which docs/wire.md documents.
 
-Runs pass bodies by reference and need only `size`; `encode` and `decode` define what it must equal.
+A run needs only `size`, unless it has `wire: bytes`; `encode` defines what that must equal.
 A body is None, a bool, an int, a float, text, a NumPy array, a tuple or list of bodies, or an object
 whose `parts()` returns a body; that may offer its `wire_size`, to save the counting.
 """
@@ -22,6 +22,7 @@ _CONSTANTS = {b"N": None, b"T": True, b"F": False}
 
 
 def tag(kind: str) -> int:
+    """The number that stands for a kind of message."""
     return zlib.crc32(kind.encode())
 
 
@@ -54,12 +55,16 @@ def _encode(value: Any) -> bytes:
     if value is None or isinstance(value, bool):
         return {None: b"N", True: b"T", False: b"F"}[value]
     if isinstance(value, int):
+        if not -(2**63) <= value < 2**63:
+            raise ValueError(f"{value} does not fit in 64 bits")
         return b"i" + struct.pack("<q", value)
     if isinstance(value, float):
         return b"f" + struct.pack("<d", value)
     if isinstance(value, tuple | list):
         return b"(" + _LENGTH.pack(len(value)) + b"".join(map(_encode, value))
     if isinstance(value, np.ndarray):
+        if value.dtype.kind not in "biufc":
+            raise ValueError(f"an array must hold numbers or truth values, not {value.dtype}")
         form = struct.pack(
             f"<cBB{value.ndim}I", value.dtype.kind.encode(), value.itemsize, value.ndim, *value.shape
         )
@@ -70,6 +75,7 @@ def _encode(value: Any) -> bytes:
 
 
 def encode(kind: str, body: Any) -> bytes:
+    """A whole message, header and body."""
     data = _encode(body)
     return HEADER.pack(tag(kind), len(data)) + data
 
@@ -85,7 +91,7 @@ def _decode(data: bytes, at: int) -> tuple[Any, int]:
         shape = struct.unpack_from(f"<{axes}I", data, at + 3)
         at += 3 + 4 * axes
         array = np.frombuffer(data, f"<{kind.decode()}{width}", math.prod(shape), at)
-        return array.reshape(shape), at + array.nbytes
+        return array.reshape(shape).copy(), at + array.nbytes  # a copy is aligned, as kernels need
     (length,), at = _LENGTH.unpack_from(data, at), at + 4
     if mark == b"s":
         return data[at : at + length].decode(), at + length

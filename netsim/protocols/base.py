@@ -3,9 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 
+from netsim.contract.declarations import Aim, Tunable
 from netsim.contract.nodes import Deployment, Task
+from netsim.contract.over_bytes import over_bytes
 from netsim.core.settings import Model
 from netsim.core.streams import Stream
+from netsim.protocols.undeclared import guessed_keys
 
 
 class Protocol(Model):
@@ -22,3 +25,24 @@ class Protocol(Model):
     def central(self) -> "Protocol | None":
         """The same learner with all data at once and for free, if there is one: the twin for `explain`."""
         return None
+
+    def declared_aim(self) -> Aim:
+        """What it is judged by. By default that is regret, unless its type ends in `-bai`."""
+        return "best-arm" if self.type.endswith("-bai") else "regret"
+
+    def deployable(self) -> bool:
+        """False for a reference that gets its data for free, as one with `sharing: central` does."""
+        return getattr(self, "sharing", None) != "central"
+
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        """The keys that `netsim tune` may change. The requests take about `span` seconds."""
+        return guessed_keys(self, task, span)
+
+
+class OverBytes(Protocol):
+    """Another protocol, as it is deployed under `wire: bytes`."""
+
+    inner: Protocol
+
+    def deploy(self, task: Task, stream: Stream) -> Deployment:
+        return over_bytes(self.inner.deploy(task, stream))

@@ -86,6 +86,14 @@ class Results:
         return dict(self.manifest.get("protocols") or dict.fromkeys(self.runs.get("protocol", ()), ""))
 
     @property
+    def aims(self) -> dict[str, str]:
+        """Each label's aim, `regret` or `best-arm`. A folder that states none is read by the types' names."""
+        by_name = {
+            label: "best-arm" if kind.endswith("-bai") else "regret" for label, kind in self.protocols.items()
+        }
+        return by_name | self.manifest.get("aims", {})
+
+    @property
     def axes(self) -> list[Axis]:
         return [
             Axis(**axis) if isinstance(axis, Mapping) else Axis(*axis)

@@ -58,6 +58,7 @@ class RunSettings(Settings):
     compute: AnyLatency | None = None
     groups: dict[str, Group] = Field(default_factory=dict)
     warmup: Duration | None = None
+    wire: Literal["reference", "bytes"] | None = None
     protocols: dict[str, Annotated[Protocol, model_of("protocol")]]
 
     @property

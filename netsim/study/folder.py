@@ -54,6 +54,7 @@ def describe(study: Study, runs: list[PlannedRun]) -> dict[str, Any]:
         "versions": versions() | {"python": platform.python_version()},
         "inputs": {str(path): digest(path) for path in study.files()},
         "protocols": {point.protocol: str(point.settings.protocol.type) for point in study.points},
+        "aims": {point.protocol: point.settings.protocol.declared_aim() for point in study.points},
         "axes": axes,
         "replicates": settings.replicates,
         "record": sorted(set(settings.record)),

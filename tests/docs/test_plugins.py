@@ -13,7 +13,8 @@ from scipy import stats
 import netsim
 from netsim import plugin
 
-PAGE = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = "".join((DOCS / name).read_text(encoding="utf-8") for name in ("plugins.md", "writing-protocols.md"))
 FILES = {name: code for code, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", PAGE, re.DOTALL)}
 
 

@@ -25,7 +25,7 @@ from netsim.core.streams import Stream
 from netsim.protocols.elimination.fed_pe_client import PhaseClient
 from netsim.protocols.elimination.fed_pe_server import PhaseServer
 from netsim.protocols.elimination.phases import Eliminating
-from netsim.protocols.linear.sharing.rounds import share_of
+from netsim.protocols.rounds import share_of
 
 _MOST_DIRECTIONS = 50_000_000  # numbers that the server holds, a few times over
 

@@ -8,7 +8,7 @@ import numpy as np
 from netsim.contract.nodes import Message, Port, Server, Wait
 from netsim.protocols.elimination import designs
 from netsim.protocols.elimination.fed_pe_model import PhaseModel
-from netsim.protocols.linear.sharing.rounds import record_round
+from netsim.protocols.rounds import record_round
 
 
 class PhaseServer(Server):

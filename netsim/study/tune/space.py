@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from netsim.contract.declarations import Choice, Throttle
 from netsim.core.errors import InputError, Key, dotted, suggest
 from netsim.core.units import format_bytes
 from netsim.scenario import yaml_text
@@ -14,7 +15,7 @@ from netsim.scenario.tree import Map, assign, split_key, where
 from netsim.scenario.tuning import Bounds, Range, TuneSettings
 
 # Regrets compare only on the same requests and rewards.
-_FIXED = (*StudySettings.model_fields, "extends", "seed", "clients", "requests", "problem", "warmup")
+_FIXED = (*StudySettings.model_fields, "extends", "seed", "clients", "requests", "problem", "warmup", "wire")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Knob:
     choices: Sequence[Any] = ()
     scale: Callable[[float], Any] | None = None
     throttle: bool = False
-    """Whether higher values are known to communicate less."""
+    """Whether higher positions are known to communicate less."""
     origin: str | None = None
 
     @property
@@ -69,37 +70,21 @@ def _scale(bounds: Bounds, whole: bool = False) -> Callable[[float], Any]:
     return value
 
 
-def _throttles(point: Point) -> Iterator[Knob]:
-    """The keys that set how often the protocol communicates, from nearly always to nearly never."""
-    protocol, root = point.settings.protocol, ("protocols", point.protocol)
-    rule, requests = getattr(protocol, "upload", None), point.cast.requests
-    dimension = point.settings.problem.task(point.cast).dimension or 1
-    # No client's data can raise a log determinant by more than this.
-    most = dimension * math.log1p(requests / dimension)
-    least = min(0.01, point.cast.clients**-2)
-
-    def factor(offset: int) -> Callable[[float], float]:
+def _declared_scale(throttle: Throttle) -> Callable[[float], Any]:
+    """From the low end of a protocol's own range to its high end."""
+    if throttle.kind in ("ratio", "growth"):
         # Exchanges go as 1 / log(1 + C), so the scale is even in the logarithm of that.
-        low, high = max(least, 1e-3), min(most, 600)
+        offset = int(throttle.kind == "ratio")
+        low, high = (max(math.log1p(end - offset), 1e-9) for end in (throttle.low, throttle.high))
         return lambda at: round(offset + _rounded(math.expm1(low * (high / low) ** at)), 9)
+    if throttle.kind == "seconds":
+        return _scale(Bounds(_rounded(throttle.low), _rounded(throttle.high), "s"))
+    return _scale(Bounds(throttle.low, throttle.high), whole=throttle.kind == "count")
 
-    scales: dict[Key, Callable[[float], Any]] = {}
-    fields = type(protocol).model_fields
-    if rule is None and "threshold" in fields:
-        scales["threshold",] = (
-            factor(0) if "upload" in fields else _scale(Bounds(0.01, _rounded(requests * most)))
-        )
-    elif rule is None and "gamma_up" in fields:
-        scales["gamma_up",] = factor(1)
-    elif rule and "threshold" in type(rule).model_fields:
-        scales["upload", "threshold"] = factor(0)
-    elif rule and rule.type == "count":
-        scales["upload", "every"] = _scale(Bounds(1, requests), whole=True)
-    elif rule and rule.type == "periodic" and (span := point.settings.arrivals.span(point.cast)):
-        scales["upload", "every"] = _scale(Bounds(_rounded(span / requests), _rounded(span), "s"))
-    if "gamma_down" in fields:
-        scales["gamma_down",] = factor(1)
-    yield from (Knob((*root, *key), scale=scale, throttle=True) for key, scale in scales.items())
+
+def _towards_quiet(scale: Callable[[float], Any], throttle: Throttle) -> Callable[[float], Any]:
+    """The scale, turned so that its position 1 sends the fewest bytes."""
+    return scale if throttle.saves == "higher" else lambda at: scale(1 - at)
 
 
 class Space:
@@ -107,22 +92,30 @@ class Space:
 
     def __init__(self, study: Study, point: Point, ranges: Sequence[tuple[Key, Range]]) -> None:
         self.label, self._study = point.protocol, study
-        self.reference = getattr(point.settings.protocol, "sharing", None) == "central"
+        protocol, cast = point.settings.protocol, point.cast
+        self.reference = not protocol.deployable()
         """It gets all data at once for free, so it cannot be deployed."""
         own = [(key, one) for key, one in ranges if key[0] != "protocols" or key[1] == self.label]
         self.bounded = bool(own)
         """The user has given ranges, which the scenario's own values may lie outside."""
-        throttles = {knob.key: knob for knob in _throttles(point)}
-        self.knobs = [self._knob(key, one, key in throttles) for key, one in own]
-        rule = ("protocols", self.label, "upload")
-        for key, knob in throttles.items():
-            # A range for the whole upload rule replaces the threshold that is short for one.
-            covering = (key, key[:2]) if key[2] == "gamma_down" else (key, key[:2], rule)
-            if not any(given in covering for given, _ in own):
-                self.knobs.insert(0, knob)
+        task, span = point.settings.problem.task(cast), point.settings.arrivals.span(cast)
+        declared = list(protocol.tunable_keys(task, span))
+        self.choices = [one for one in declared if isinstance(one, Choice)]
+        """The choices that the protocol declares. They are searched only where the user lists them."""
+        throttles = {self._path(one.key): one for one in declared if isinstance(one, Throttle)}
+        self.knobs = [self._knob(key, one, throttles.get(key)) for key, one in own]
+        for key, throttle in throttles.items():
+            # The user's range for the key, for a mapping that holds it, or for a rival, takes its place.
+            rivals = [self._path(rival) for rival in throttle.replaced_by]
+            if not any(given == key[: len(given)] or given in rivals for given, _ in own):
+                scale = _towards_quiet(_declared_scale(throttle), throttle)
+                self.knobs.append(Knob(key, scale=scale, throttle=True))
         self.knobs.sort(key=lambda knob: (not knob.throttle, knob.name))
 
-    def _knob(self, key: Key, one: Range, throttle: bool) -> Knob:
+    def _path(self, key: str) -> Key:
+        return "protocols", self.label, *key.split(".")
+
+    def _knob(self, key: Key, one: Range, throttle: Throttle | None) -> Knob:
         origin = where(self._study.tree, ("tune", "ranges", *one.written))
         if isinstance(one.values, list):
             return Knob(key, choices=one.values, origin=origin)
@@ -132,7 +125,10 @@ class Space:
                 self.study({Knob(key, origin=origin): one.values.low + 0.5})
             except InputError as error:
                 whole = "whole number" in error.cause
-        return Knob(key, scale=_scale(one.values, whole), throttle=throttle, origin=origin)
+        scale = _scale(one.values, whole)
+        if throttle:
+            return Knob(key, scale=_towards_quiet(scale, throttle), throttle=True, origin=origin)
+        return Knob(key, scale=scale, origin=origin)
 
     def study(self, values: dict[Knob, Any]) -> Study:
         """The scenario with this protocol alone, and these values in it."""

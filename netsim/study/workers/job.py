@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from netsim.core.streams import Stream
 from netsim.engine.setup import Cohort, Setup
 from netsim.engine.simulation import simulate
+from netsim.protocols.base import OverBytes
 from netsim.results.parts import PartWriter
 from netsim.scenario import groups
 from netsim.scenario.plugins import plugged_in
@@ -47,7 +48,7 @@ def build_setup(settings: RunSettings, replicate: int, record: tuple[str, ...] =
         cast=cast,
         stream=Stream(settings.seed, replicate),
         problem=settings.problem,
-        protocol=settings.protocol,
+        protocol=OverBytes(inner=settings.protocol) if settings.wire == "bytes" else settings.protocol,
         arrivals=settings.arrivals,
         weights=groups.request_weights(settings.groups, ranges),
         network=network,
