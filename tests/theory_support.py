@@ -4,6 +4,7 @@ Each verdict would fail a correct model for about one seed in 10,000.
 """
 
 import functools
+from types import SimpleNamespace
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -12,7 +13,10 @@ from support import play
 
 from netsim.contract.nodes import Client, Deployment, Message, Server
 from netsim.core import registry
+from netsim.core.settings import Cast
 from netsim.core.streams import Stream
+from netsim.network.gateway import Gateway
+from netsim.network.settings import Network
 from netsim.protocols.base import Protocol
 
 STREAM = Stream(0, 0)
@@ -48,6 +52,15 @@ def assert_counts(counts, shares):
 
 def assert_distribution(sample, cdf):
     assert stats.kstest(sample, cdf).pvalue > RISK
+
+
+def uploads(size, times, **keys):
+    """Messages sent up one `simple` route. For each: its arrival, its bytes, those resent, and its acks."""
+    network, cast, arrivals = Network.model_validate(keys), Cast(1, 1, range(1)), []
+    ends = SimpleNamespace(arrives=lambda up, time: arrivals.append(time))
+    route = Gateway(network.server, STREAM, cast).route(network, 0, STREAM, 0, cast, ends)
+    wire, cost, resent = np.array([route.send(True, size, time) for time in times.tolist()]).T
+    return np.array(arrivals), wire, resent, cost - wire
 
 
 class Beacon(Protocol):

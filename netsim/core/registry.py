@@ -76,6 +76,9 @@ _BUILT_IN = {
         "weibull": "numerics.delays:Weibull",
         "trace": "network.latency_trace:LatencyTrace",
     },
+    "transport": {
+        "simple": "network.transports.simple:Simple",
+    },
     "link": {
         "constant": "network.links:ConstantRate",
         "trace": "network.rate_trace:RateTrace",

@@ -4,13 +4,13 @@ Nothing crosses while the client is away: a message not yet sent waits, and one 
 the return. A crash loses both. Pairs are indexed by `up`: (down, up).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from netsim.contract.nodes import Message
 from netsim.core.units import NEVER
 from netsim.engine.clock import AVAILABILITY, DELIVERY, Alarm
-from netsim.network.transports.simple import Route
+from netsim.network.transports.base import Route
 from netsim.observer.traffic import UNDELIVERED, Parcel
 
 if TYPE_CHECKING:
@@ -76,12 +76,13 @@ class Connection:
             self._alarm(until, AVAILABILITY, self._resume, None)
         return False
 
-    def _alarm(self, time: int, priority: int, act: object, argument: object) -> None:
+    def _alarm(self, time: int, priority: int, act: object, argument: object) -> Alarm:
         alarm = Alarm(self._run.clock, time, priority, act, argument)  # type: ignore[arg-type]
         if self._host.crashes:
             if len(self._alarms) % 32 == 31:
                 self._alarms = [pending for pending in self._alarms if pending.callbacks]
             self._alarms.append(alarm)
+        return alarm
 
     def _resume(self, _: None) -> None:
         self._blocked = False
@@ -104,13 +105,20 @@ class Connection:
 
     def _transmit(self, parcel: Parcel) -> None:
         now = self._host.now
-        arrival, parcel.wire, resent, acks = (self._route or self._path()).send(
-            parcel.up, parcel.message.size, now
-        )
-        self._run.observer.traffic.sent(parcel, now, parcel.wire + acks + self._owed, resent)
+        parcel.wire, cost, resent = (self._route or self._path()).send(parcel.up, parcel.message.size, now)
+        self._run.observer.traffic.sent(parcel, now, cost + self._owed, resent)
         self._owed = 0
         self._flying[parcel.up].append(parcel)
-        self._alarm(arrival, DELIVERY, self._land, parcel.up)
+
+    def arrives(self, up: bool, time: int) -> None:
+        self._alarm(time, DELIVERY, self._land, up)
+
+    def wake(self, time: int, act: Callable[[int], None]) -> Alarm:
+        return self._alarm(time, DELIVERY, act, time)
+
+    def resent(self, up: bool, size: int) -> None:
+        if self._flying[up]:
+            self._run.observer.traffic.surcharge(self._flying[up][0], size, resent=size)
 
     def _land(self, up: bool) -> None:
         """The oldest message in flight arrives, whichever one this landing was scheduled for."""

@@ -16,7 +16,8 @@ from netsim.engine.feeder import Feeder
 from netsim.engine.host import ServerHost
 from netsim.engine.presence import ALWAYS, Presence
 from netsim.engine.setup import Setup, Sink
-from netsim.network.transports.simple import Gateway, Route
+from netsim.network.gateway import Gateway
+from netsim.network.transports.base import Route
 from netsim.observer.observer import Observer
 from netsim.observer.traffic import UNDELIVERED
 from netsim.workload.arrivals import Block
@@ -94,7 +95,7 @@ class Run:
         client = host.node
         distance = self._distances[client] if self._distances else 0
         stream, cast = self._setup.stream / "network" / client, self._casts[self._cohort(client)]
-        return Route(host.cohort.access, self.gateway, distance, stream, client, cast)
+        return self.gateway.route(host.cohort.access, distance, stream, client, cast, host.connection)
 
     def play(self) -> dict[str, Any]:
         clock, step = self.clock, self.clock.step

@@ -1,4 +1,4 @@
-"""How long bytes take to leave a link. Queueing for it is `transport`'s job."""
+"""How long bytes take to leave a link, and the queue in front of it."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -19,6 +19,10 @@ class Link(Model):
     def serialiser(self, stream: Stream) -> Serialiser:
         """One link's own. A call never starts before the previous one has ended."""
 
+    @abstractmethod
+    def mean_rate(self) -> float:
+        """Bytes a second, in the long run."""
+
 
 def _constant(value: Any) -> dict[str, Any]:
     parse_data_rate(value)  # so that an error names the key that the user wrote
@@ -36,3 +40,22 @@ class ConstantRate(Link):
     def serialiser(self, stream: Stream) -> Serialiser:
         per_byte = SECOND / self.rate
         return lambda start, size: start + round(size * per_byte)
+
+    def mean_rate(self) -> float:
+        return self.rate
+
+
+class Queue:
+    """One link in a run: first come, first served, with no limit on what waits."""
+
+    __slots__ = ("_serialise", "free", "link")
+
+    def __init__(self, link: Link, stream: Stream) -> None:
+        self.link, self._serialise = link, link.serialiser(stream)
+        self.free = 0
+        """When all that it has been given is through."""
+
+    def cross(self, now: int, size: int) -> int:
+        """When `size` bytes that come now are through."""
+        self.free = self._serialise(now if now > self.free else self.free, size)
+        return self.free

@@ -41,6 +41,10 @@ class RateTrace(Link):
         mean = capacity.volume * 8 / seconds / 1e6
         return [capacity.note, f"{mean:.3g} Mbit/s on average, in a loop of {format_seconds(seconds)}"]
 
+    def mean_rate(self) -> float:
+        capacity = self._capacity()
+        return capacity.volume * SECOND / capacity.period
+
     def serialiser(self, stream: Stream) -> Serialiser:
         capacity = self._capacity()
         offset = int(stream.rng().integers(capacity.period)) if self.start == "random" else 0

@@ -12,6 +12,7 @@ from netsim.network.links import AnyLink
 from netsim.network.loss import AnyLoss
 from netsim.network.profiles import PROFILES
 from netsim.network.topology import Topology
+from netsim.network.transports.base import AnyTransport
 from netsim.numerics.delays import AnyLatency
 
 _FAULTS = {"latency", "uplink", "downlink", "loss"}  # what the profile `ideal` has none of
@@ -21,12 +22,14 @@ class Access(Named):
     """One client's connection. What is left out is ideal: no delay, no limit, no loss."""
 
     profile: Text | None = None
+    transport: AnyTransport | None = None
+    """By default `simple`."""
     latency: AnyLatency | None = None
     uplink: AnyLink | None = None
     downlink: AnyLink | None = None
     loss: AnyLoss | None = None
     timeout: Period = SECOND // 5
-    """The least wait before a lost packet is sent again."""
+    """The least wait before a lost packet is sent again; under `tcp`, beyond the round trip."""
     reconnect_round_trips: Annotated[int, Field(ge=0, le=100)] = 0
     mtu: Size = 1500
     header: Size = 40

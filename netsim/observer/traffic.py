@@ -62,11 +62,11 @@ class Traffic:
             parcel.client, kind, parcel.up, message.exchange, 1, cost, resent, message.size
         )
 
-    def surcharge(self, parcel: Parcel, cost: int) -> None:
+    def surcharge(self, parcel: Parcel, cost: int, resent: int = 0) -> None:
         """More bytes for a message that is already on its way."""
         parcel.bytes += cost
         self._charges += _pack_charge(
-            parcel.client, self._kinds[parcel.message.kind][0], parcel.up, 0, 0, cost, 0, 0
+            parcel.client, self._kinds[parcel.message.kind][0], parcel.up, 0, 0, cost, resent, 0
         )
 
     def ended(self, p: Parcel, delivered: int) -> None:

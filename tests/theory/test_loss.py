@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 from support import play
-from theory_support import STREAM, assert_counts, assert_mean, batch_means, beacons, model
+from theory_support import STREAM, assert_counts, assert_mean, batch_means, beacons, model, uploads
 
 from netsim import InputError
-from netsim.core.settings import Cast
 from netsim.network.loss import AnyLoss
-from netsim.network.settings import Network
-from netsim.network.transports.simple import Gateway, Route
 
 BURSTS = {"type": "gilbert-elliott", "probability": 0.1, "burst": 4}
 LEAKY = {**BURSTS, "good_loss": 0.02, "bad_loss": 0.5}
@@ -21,9 +18,7 @@ APART = 10**13  # ns between messages, so that none waits for another
 
 def send(count, size, **keys):
     """For each message: its delay in seconds, its bytes, those resent, and its acknowledgements."""
-    network, cast = Network.model_validate(keys), Cast(1, 1, range(1))
-    route = Route(network, Gateway(network.server, STREAM, cast), 0, STREAM, 0, cast)
-    arrival, *sizes = np.array([route.send(True, size, number * APART) for number in range(count)]).T
+    arrival, *sizes = uploads(size, np.arange(count) * APART, **keys)
     return (arrival - np.arange(count) * APART) / 1e9, *sizes
 
 

@@ -3,11 +3,7 @@
 import numpy as np
 import pytest
 from support import ASYNC, SYNC, play
-from theory_support import STREAM, assert_mean, batch_means, beacons
-
-from netsim.core.settings import Cast
-from netsim.network.settings import Network
-from netsim.network.transports.simple import Gateway, Route
+from theory_support import STREAM, assert_mean, batch_means, beacons, uploads
 
 SERVICE = 0.005  # 1,000 bytes at 1.6 Mbit/s
 RATE = "1.6 Mbit/s"
@@ -20,10 +16,8 @@ def deterministic_wait(load):
 
 @pytest.mark.parametrize("load", [0.3, 0.8])
 def test_a_link_is_an_m_d_1_queue(load):
-    network, cast = Network.model_validate({"uplink": RATE}), Cast(1, 1, range(1))
-    route = Route(network, Gateway(network.server, STREAM, cast), 0, STREAM, 0, cast)
     times = np.rint(STREAM.rng().exponential(SERVICE / load, 200_000).cumsum() * 1e9).astype(int)
-    arrivals = np.array([route.send(True, 960, time)[0] for time in times.tolist()])
+    arrivals = uploads(960, times, uplink=RATE)[0]
     assert_mean(batch_means((arrivals - times) / 1e9 - SERVICE), deterministic_wait(load))
 
 

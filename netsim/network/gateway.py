@@ -1,0 +1,54 @@
+"""The server's side of the network, and each client's route to it."""
+
+import itertools
+
+from netsim.core.settings import Cast
+from netsim.core.streams import Stream
+from netsim.network.links import Queue
+from netsim.network.settings import Access, ServerSide
+from netsim.network.transports.base import Ends, Path, Route
+from netsim.network.transports.simple import Simple
+
+
+class Gateway:
+    """The server's links and processor."""
+
+    def __init__(self, side: ServerSide, stream: Stream, cast: Cast) -> None:
+        self._outgoing = Queue(side.uplink, stream / "uplink") if side.uplink else None
+        self._incoming = Queue(side.downlink, stream / "downlink") if side.downlink else None
+        self._work = side.processing.delays(stream / "processing", 0, cast) if side.processing else None
+        self._free = 0
+        self.limited = bool(self._incoming or self._work)
+        """Whether a message that reaches the server may have to wait."""
+
+    def admit(self, now: int, uncrossed: int) -> int:
+        """When the server has taken in and processed a message, of which so many bytes reach its link now."""
+        if self._incoming and uncrossed:
+            now = self._incoming.cross(now, uncrossed)
+        if self._work:
+            now = self._free = max(now, self._free) + next(self._work)
+        return now
+
+    def route(
+        self, access: Access, distance: int, stream: Stream, client: int, cast: Cast, ends: Ends
+    ) -> Route:
+        """Open a client's connection. `distance` adds to each delay, and `stream` is the client's own."""
+        latency, loss = access.latency, access.loss
+        delays = latency.delays(stream / "latency", client, cast) if latency else itertools.repeat(0)
+        path = Path(
+            delays=(delay + distance for delay in delays) if distance else delays,
+            links=(access.downlink, access.uplink),
+            shared=(self._outgoing, self._incoming),
+            channels=(loss.channel(stream / "loss down"), loss.channel(stream / "loss up"))
+            if loss and loss.probability
+            else None,
+            mtu=access.mtu,
+            header=access.header,
+            timeout=access.timeout,
+            round_trips=access.reconnect_round_trips,
+            stream=stream,
+        )
+        return (access.transport or _DEFAULT).route(path, ends)
+
+
+_DEFAULT = Simple.model_construct()
