@@ -120,7 +120,7 @@ def tune(
     jobs: Jobs = None,
 ) -> None:
     """Find the protocol and settings with the least regret within a byte budget."""
-    from netsim.study.tune import tune_command
+    from netsim.study.tune.command import tune_command
 
     raise typer.Exit(tune_command(scenario, overrides, budget, binds, out, jobs))
 

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from netsim.core import limits, registry
-from netsim.core.errors import InputError, suggest
+from netsim.core.errors import InputError, Key, suggest
 from netsim.core.files import digest
 from netsim.core.settings import Cast, Settings, identity, walk
+from netsim.core.unused import Unused
+from netsim.scenario import unused
 from netsim.scenario.plugins import plugged_in
 from netsim.scenario.settings import AnyArrivals, RunSettings, StudySettings
 from netsim.scenario.sources import Overrides, Source, read_tree
@@ -31,6 +33,8 @@ class Point:
     tree: Map
     settings: RunSettings
     cast: Cast
+    unused: dict[Key, str]
+    """Each written key that does nothing here, and why."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Study:
     points: list[Point]
     notes: list[str]
     """Derived defaults, and what was understood of each file."""
+    warnings: list[str]
+    """Whole sentences, for `check`, the terminal and the report."""
 
     def files(self) -> list[Path]:
         """All that the results depend on."""
@@ -79,7 +85,9 @@ def study_of(tree: Map, title: str) -> Study:
         notes: dict[str, None] = {}
         with plugged_in(settings.plugins):
             points = [point for label in axes for point in _points(tree, title, label, axes[label], notes)]
-    return Study(settings, tree, title, swept, points, list(notes))
+    keys = [unused.PointKeys(point.protocol, point.tree, point.unused) for point in points]
+    warnings = unused.warnings(keys, [one.key for one in swept])
+    return Study(settings, tree, title, swept, points, list(notes), warnings)
 
 
 def _check_outline(tree: Map) -> None:
@@ -111,13 +119,18 @@ def _points(
         own = base
         for one in sorted(steps, key=lambda one: len(one.key)):  # a whole model first, then keys in it
             own = assign(own, one.key, one.values[steps[one]], one.origins[steps[one]])
+        written = own
         with located(own, title):
             own = _with_own_arrivals(own, label)
         with located(own, title):
             settings = RunSettings.model_validate(own)
             cast = settings.cast()
-            notes.update(dict.fromkeys(settings.verify(cast)))
-        yield Point(label, steps, own, settings, cast)
+            said = [*settings.verify(cast), *unused.across_models(settings, cast.clients)]
+        said += unused.shadowed(*(expanded(each.get("arrivals"), "arrivals") for each in (written, own)))
+        notes.update((note, None) for note in said if not isinstance(note, Unused))
+        idle = {note.key: str(note) for note in said if isinstance(note, Unused)}
+        idle = {key: why for key, why in idle.items() if unused.is_written(written, key)}
+        yield Point(label, steps, own, settings, cast, idle)
 
 
 class _SharedArrivals(Settings):

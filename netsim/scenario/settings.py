@@ -1,6 +1,6 @@
 """The keys of a scenario: those of the study, and those of each run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +11,7 @@ from netsim.core import limits
 from netsim.core.errors import InputError, Key, dotted
 from netsim.core.settings import Cast, Count, Duration, File, Settings, Text, model_of, walk
 from netsim.core.units import SECOND, format_seconds
+from netsim.core.unused import Unused
 from netsim.network.settings import Network
 from netsim.numerics.delays import AnyLatency
 from netsim.problems.base import Problem
@@ -104,7 +105,7 @@ class RunSettings(Settings):
         return Cast(clients, requests, range(clients), names)
 
     def verify(self, cast: Cast) -> Iterator[str]:
-        """Raise `InputError` unless the run can start; yield what `netsim check` prints."""
+        """Raise `InputError` unless the run can start; yield notes for `netsim check`, and `Unused` keys."""
         ranges = grouping.members(self.groups, cast.clients) if self.groups else {}
         if ranges:
             yield "groups: " + ", ".join(f"{name} has {len(own):,} clients" for name, own in ranges.items())
@@ -114,12 +115,12 @@ class RunSettings(Settings):
             own = replace(cast, members=ranges[str(key[1])]) if key[:1] == ("groups",) else cast
             if key and own.members:
                 with _under(*key):
-                    yield from (f"{dotted(key)}: {note}" for note in settings.check(own) or ())
+                    yield from _noted(key, settings.check(own))
         with _under("problem"):
             task = self.problem.task(cast)
         for label, protocol in self.protocols.items():
             with _under("protocols", label):
-                yield from (f"protocols.{label}: {note}" for note in protocol.suits(task) or ())
+                yield from _noted(("protocols", label), protocol.suits(task))
         self._within_span(self.arrivals.span(cast), cast, ranges)
 
     def _within_span(self, span: float, cast: Cast, ranges: dict[str, range]) -> None:
@@ -151,6 +152,12 @@ class RunSettings(Settings):
                 return None
             changes["protocols"] = {"central": central}
         return self.model_copy(update=changes)
+
+
+def _noted(key: Key, notes: Iterable[str] | None) -> Iterator[str]:
+    """A model's notes, as the scenario's."""
+    for note in notes or ():
+        yield note.under(*key) if isinstance(note, Unused) else f"{dotted(key)}: {note}"
 
 
 @contextmanager

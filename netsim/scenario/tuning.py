@@ -12,7 +12,7 @@ from netsim.core.units import measure
 
 
 @dataclass(frozen=True)
-class Bounds:
+class NumericRange:
     low: float
     high: float
     unit: str | None = None
@@ -30,7 +30,7 @@ def _end(given: Mapping[str, Any], key: str) -> tuple[float, str | None]:
     raise InputError(f"expected a number, or a quantity such as '100 ms', not {value!r}", key)
 
 
-def _bounds(given: Mapping[str, Any]) -> Bounds:
+def _bounds(given: Mapping[str, Any]) -> NumericRange:
     for key in given:
         if key not in ("from", "to"):
             raise InputError(f"unknown key. {suggest(key, ['from', 'to'])}", key)
@@ -39,7 +39,7 @@ def _bounds(given: Mapping[str, Any]) -> Bounds:
         raise InputError(f"{given['from']} and {given['to']} are not the same kind of quantity")
     if low >= high:
         raise InputError("`from` must be below `to`. To fix the value, write a list of one.")
-    return Bounds(low, high, unit)
+    return NumericRange(low, high, unit)
 
 
 def _flattened(given: Any, key: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -57,7 +57,7 @@ class Range:
 
     written: tuple[str, ...]
     """Its place under `tune.ranges`."""
-    values: Bounds | list[Any]
+    values: NumericRange | list[Any]
 
     @property
     def text(self) -> str:

@@ -60,6 +60,7 @@ def describe(study: Study, runs: list[PlannedRun]) -> dict[str, Any]:
         "record": sorted(set(settings.record)),
         "explain": settings.explain,
         "notes": study.notes[:200],
+        "warnings": study.warnings,
         "runs": {run.id: [run.point.protocol, run.key] for run in runs},
     }
 

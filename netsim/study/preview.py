@@ -40,3 +40,4 @@ def preview(study: Study) -> Iterator[str]:
     yield from (f"  {note}" for note in study.notes[:_MOST_NOTES])
     if len(study.notes) > _MOST_NOTES:
         yield f"  and {len(study.notes) - _MOST_NOTES:,} more notes"
+    yield from (f"Warning: {text}" for text in study.warnings)

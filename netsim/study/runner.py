@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from netsim.core.errors import InputError, suggest
+from netsim.report.output.files import remove_report
 from netsim.results.manifest import NAME, read_manifest, write_manifest, write_text
 from netsim.results.parts import note_failure, noted_failures, open_part
 from netsim.results.results import Results, load
@@ -113,20 +114,11 @@ def _publish(
     shown = json.dumps([manifest, scenario, [(entry.labels, entry.row) for entry in entries]])
     contents = hashlib.sha256(shown.encode()).hexdigest()
     if read_manifest(folder).get("contents") != contents:
-        _remove_report(folder)
+        remove_report(folder)  # it shows other results than the tables now will
     write_manifest(folder, manifest)
     write_text(folder / "scenario.yaml", scenario)
     tables = write_tables(folder, entries, study.settings.record)
     write_manifest(folder, manifest | {"tables": tables, "contents": contents})
-
-
-def _remove_report(folder: Path) -> None:
-    """It shows other results than the tables now will."""
-    (folder / "report.html").unlink(missing_ok=True)
-    lists = (folder / kind / ".written" for kind in ("figures", "tables"))
-    for index in filter(Path.is_file, lists):  # the report's own files; the user's stay
-        for name in {*index.read_text(encoding="utf-8", errors="replace").split(), index.name}:
-            (index.parent / Path(name).name).unlink(missing_ok=True)
 
 
 def run(

@@ -12,6 +12,7 @@ from studies import assert_same_tables, cued_scenario, gone, held, started, unti
 from support import SMALL, cli
 
 import netsim
+from netsim.results.written import Written
 from netsim.scenario.load import load_study
 from netsim.study.runner import run_study
 
@@ -265,9 +266,7 @@ def test_a_report_never_outlives_its_tables(out):
     study(SMALL, out)
     report = [out / "report.html", out / "figures" / "regret.png"]
     for path in report:
-        path.parent.mkdir(exist_ok=True)
-        path.write_text("of one replicate")
-    (out / "figures" / ".written").write_text("regret.png")
+        Written(out).write(path.relative_to(out).as_posix(), b"of one replicate")
     (out / "figures" / "mine.png").touch()
     study(SMALL, out)
     assert all(path.exists() for path in report)

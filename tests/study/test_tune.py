@@ -13,7 +13,7 @@ import netsim
 from netsim.report.output.page import Page
 from netsim.scenario.load import load_study
 from netsim.study.preview import preview
-from netsim.study.tune import tune_command
+from netsim.study.tune.command import tune_command
 from netsim.study.tune.space import spaces
 
 pytest.importorskip("optuna", reason="needs the tune extra")

@@ -12,13 +12,13 @@ from netsim.core.errors import InputError
 from netsim.results.parts import Part, open_part
 from netsim.scenario.load import Study
 from netsim.study.plan import Job, input_hashes
-from netsim.study.tune.space import Knob, Space, written
+from netsim.study.tune.space import Knob, SearchSpace, written
 from netsim.study.workers.local import Launch
 
 Stage = Literal["search", "final", "check"]
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     """One run of a setting."""
 
     replicate: int
@@ -37,13 +37,13 @@ class Reading(NamedTuple):
 class Setting:
     """One protocol with a value for each searched key; with none, as the scenario has it."""
 
-    space: Space
+    space: SearchSpace
     values: dict[Knob, Any]
     study: Study
     key: str
     eligible: bool = False
     """Whether it may be chosen, or is only there to be compared with."""
-    readings: dict[Stage, list[Reading]] = field(default_factory=dict)
+    measurements: dict[Stage, list[Measurement]] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -51,15 +51,15 @@ class Setting:
 
     def sound(self, stage: Stage) -> bool:
         """No run stalled or failed."""
-        runs = self.readings[stage]
+        runs = self.measurements[stage]
         return all(run.status == "ok" and math.isfinite(run.regret) for run in runs)
 
     def regret(self, stage: Stage) -> float:
-        return fmean(run.regret for run in self.readings[stage])
+        return fmean(run.regret for run in self.measurements[stage])
 
     def peak(self, stage: Stage) -> float:
         """A budget is a cap, so a setting is judged by its most costly replicate."""
-        return max(run.bytes_per_s for run in self.readings[stage])
+        return max(run.bytes_per_s for run in self.measurements[stage])
 
     def fits(self, stage: Stage, budget: float) -> bool:
         return self.sound(stage) and self.peak(stage) <= budget
@@ -79,7 +79,7 @@ class Bench:
         self._parts, self._launch, self._step = parts, launch, step
         self._settings: dict[tuple[str, str], Setting] = {}
 
-    def setting(self, space: Space, values: dict[Knob, Any]) -> Setting:
+    def setting(self, space: SearchSpace, values: dict[Knob, Any]) -> Setting:
         """The one object for these values, however often they are asked for."""
         study = space.study(values)
         key = study.key(study.points[0].settings)
@@ -87,11 +87,11 @@ class Bench:
         setting.eligible |= bool(values) or not space.bounded
         return setting
 
-    def settings(self, space: Space | None = None) -> list[Setting]:
+    def settings(self, space: SearchSpace | None = None) -> list[Setting]:
         return [one for one in self._settings.values() if space in (None, one.space)]
 
     def measure(self, settings: Iterable[Setting], stage: Stage) -> None:
-        wanted = {one: self._jobs(one, stage) for one in settings if stage not in one.readings}
+        wanted = {one: self._jobs(one, stage) for one in settings if stage not in one.measurements}
         jobs = {job.key: job for own in wanted.values() for job in own}
         missing = [job for job in jobs.values() if not open_part(self._parts / job.key, ())]
         for _ in range(len(jobs) - len(missing)):
@@ -102,10 +102,10 @@ class Bench:
                 self._step()
                 failures[job.key] = failure and failure.reason
         for one, own in wanted.items():
-            one.readings[stage] = [
+            one.measurements[stage] = [
                 self._read(one, job.replicate, part)
                 if (part := open_part(self._parts / job.key, ()))
-                else Reading(job.replicate, "failed", failures.get(job.key) or "its results are gone")
+                else Measurement(job.replicate, "failed", failures.get(job.key) or "its results are gone")
                 for job in own
             ]
 
@@ -117,7 +117,7 @@ class Bench:
             for replicate in self._replicates[stage]
         ]
 
-    def _read(self, setting: Setting, replicate: int, part: Part) -> Reading:
+    def _read(self, setting: Setting, replicate: int, part: Part) -> Measurement:
         row, settings = part.row, setting.study.points[0].settings
         if "correct" in row:
             cause = "looks for the best arm, and `netsim tune` ranks by regret. Remove it with"
@@ -132,7 +132,7 @@ class Bench:
         spent = row["bytes_total"]
         if self._binds == "client":
             spent = max(piece["bytes_total"].to_numpy().max() for piece in part.pieces("clients"))
-        return Reading(
+        return Measurement(
             replicate,
             row["status"],
             row["reason"],

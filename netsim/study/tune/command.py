@@ -27,7 +27,7 @@ from netsim.study.interrupts import interruptible
 from netsim.study.plan import slug
 from netsim.study.tune.bench import Bench, Setting, Stage
 from netsim.study.tune.finals import Choice, choose
-from netsim.study.tune.space import Space, spaces
+from netsim.study.tune.space import SearchSpace, spaces
 from netsim.study.workers.local import this_machine
 
 _MARKER = "tuning.json"
@@ -53,7 +53,7 @@ def _budget(text: str, binds: str) -> Budget:
     return Budget(rate, (time_unit(name) / SECOND, name), binds)
 
 
-def _searchable(study: Study) -> list[Space]:
+def _searchable(study: Study) -> list[SearchSpace]:
     if study.swept:
         first = study.swept[0]
         cause = "`netsim tune` works on one situation. Add sweep=null, or fix each swept key, as in"
@@ -96,11 +96,11 @@ def _stages(searched: int, fresh: int) -> dict[Stage, range]:
 def _runs(settings: list[Setting], score: str) -> pd.DataFrame:
     return pd.DataFrame(
         {"setting": number, "protocol": one.space.label, "values": one.text, "stage": stage}
-        | {name: value for name, value in reading._asdict().items() if name != "regret"}
-        | {score: reading.regret}
+        | {name: value for name, value in measurement._asdict().items() if name != "regret"}
+        | {score: measurement.regret}
         for number, one in enumerate(settings)
-        for stage, readings in one.readings.items()
-        for reading in readings
+        for stage, measurements in one.measurements.items()
+        for measurement in measurements
     )
 
 
@@ -151,9 +151,10 @@ def _write(folder: Path, tuning: Tuning, choice: Choice, about: dict[str, Any]) 
     return [*lines, f"Report: {write_tuning_report(tuning, folder, scenario)}"]
 
 
-def tune(
+def tune_command(
     scenario: Source, overrides: Overrides, rate: str, binds: str, out: Path | None, jobs: int | None
 ) -> int:
+    """Search, write the folder, print the recommendation, and return the exit status."""
     budget, study = _budget(rate, binds), load_study(scenario, overrides)
     searched, settings = _searchable(study), study.settings.tune or TuneSettings()
     if not importlib.util.find_spec("optuna"):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from netsim.study.tune.bench import Bench, Setting, Stage
-from netsim.study.tune.space import Space
+from netsim.study.tune.space import SearchSpace
 
 _HEAT = 3
 _HEATS = 3
@@ -24,13 +24,13 @@ def _heat(candidates: list[Setting], allowed: float) -> list[Setting]:
     return within[: _HEAT - 1] + (safe or within[_HEAT - 1 :])[:1]
 
 
-def _champion(space: Space, bench: Bench, budget: float) -> Setting | None:
+def _champion(space: SearchSpace, bench: Bench, budget: float) -> Setting | None:
     """The protocol's finalist with the least regret, of those that keep to the budget in every replicate."""
     sound = [one for one in bench.settings(space) if one.eligible and one.fits("search", budget)]
     ranked = sorted(sound, key=lambda one: (one.regret("search"), one.peak("search")))
     allowed = budget
     for number in range(_HEATS + 1):
-        left = [one for one in ranked if "final" not in one.readings]
+        left = [one for one in ranked if "final" not in one.measurements]
         heat = (
             _heat(left, allowed) if number < _HEATS else sorted(left, key=lambda one: one.peak("search"))[:1]
         )
@@ -52,17 +52,17 @@ def _cheapest(settings: list[Setting]) -> Setting | None:
     sound = [
         one
         for one in settings
-        if one.eligible and not one.space.reference and all(map(one.sound, one.readings))
+        if one.eligible and not one.space.reference and all(map(one.sound, one.measurements))
     ]
 
     def cost(one: Setting) -> tuple[float, float]:
-        stages: list[Stage] = list(one.readings)
+        stages: list[Stage] = list(one.measurements)
         return max(map(one.peak, stages)), one.regret("search")
 
     return min(sound, key=cost, default=None)
 
 
-def choose(spaces: list[Space], bench: Bench, budget: float) -> Choice:
+def choose(spaces: list[SearchSpace], bench: Bench, budget: float) -> Choice:
     """Hold the finals, then measure the choice on yet other replicates, beside what it is compared with."""
     champions = [one for space in spaces if not space.reference and (one := _champion(space, bench, budget))]
     chosen = _best(champions) or _cheapest(bench.settings())
@@ -73,5 +73,5 @@ def choose(spaces: list[Space], bench: Bench, budget: float) -> Choice:
     return Choice(chosen, bool(champions))
 
 
-def _best_reference(space: Space, bench: Bench) -> Setting:
+def _best_reference(space: SearchSpace, bench: Bench) -> Setting:
     return min(bench.settings(space), key=lambda one: (not one.sound("search"), one.regret("search")))

@@ -15,7 +15,7 @@ from netsim.core.errors import dotted
 from netsim.core.streams import Stream
 from netsim.study.tune.bench import Bench, Setting
 from netsim.study.tune.finals import MARGIN
-from netsim.study.tune.space import Knob, Space
+from netsim.study.tune.space import Knob, SearchSpace
 
 _BISECTIONS = 10
 """In all: with other keys to search, some come before the estimator and the rest after it."""
@@ -42,7 +42,7 @@ def _optimiser(seed: int, trials: int) -> Any:
 class _Search:
     """A place gives each knob a position on its scale, or the number of a choice."""
 
-    def __init__(self, space: Space, bench: Bench, budget: float, trials: int, seed: int) -> None:
+    def __init__(self, space: SearchSpace, bench: Bench, budget: float, trials: int, seed: int) -> None:
         self._space, self._bench, self._budget, self._trials, self._seed = space, bench, budget, trials, seed
         self._optimiser = _optimiser(seed, trials)
         self._throttles = [knob for knob in space.knobs if knob.throttle]
@@ -120,7 +120,7 @@ def _stretched(position: float) -> float:
     return min(max((position - _END) / (1 - 2 * _END), 0), 1)
 
 
-def search(spaces: list[Space], bench: Bench, budget: float, trials: int, seed: int) -> None:
+def search(spaces: list[SearchSpace], bench: Bench, budget: float, trials: int, seed: int) -> None:
     """Measure the protocols as written, then one trial of each at a time."""
     bench.measure([bench.setting(space, {}) for space in spaces], "search")
     searches = [_Search(space, bench, budget, trials, seed).proposals() for space in spaces if space.knobs]

@@ -12,7 +12,7 @@ from netsim.scenario import yaml_text
 from netsim.scenario.load import Point, Study, study_of
 from netsim.scenario.settings import StudySettings
 from netsim.scenario.tree import Map, assign, split_key, where
-from netsim.scenario.tuning import Bounds, Range, TuneSettings
+from netsim.scenario.tuning import NumericRange, Range, TuneSettings
 
 # Regrets compare only on the same requests and rewards.
 _FIXED = (*StudySettings.model_fields, "extends", "seed", "clients", "requests", "problem", "warmup", "wire")
@@ -53,7 +53,7 @@ def _rounded(value: float) -> float:
     return int(value) if value == int(value) and abs(value) < 1e6 else value
 
 
-def _scale(bounds: Bounds, whole: bool = False) -> Callable[[float], Any]:
+def _scale(bounds: NumericRange, whole: bool = False) -> Callable[[float], Any]:
     """Even in the logarithm if the range spans a factor of ten; otherwise even."""
     low, high, unit = bounds.low, bounds.high, bounds.unit
 
@@ -78,8 +78,8 @@ def _declared_scale(throttle: Throttle) -> Callable[[float], Any]:
         low, high = (max(math.log1p(end - offset), 1e-9) for end in (throttle.low, throttle.high))
         return lambda at: round(offset + _rounded(math.expm1(low * (high / low) ** at)), 9)
     if throttle.kind == "seconds":
-        return _scale(Bounds(_rounded(throttle.low), _rounded(throttle.high), "s"))
-    return _scale(Bounds(throttle.low, throttle.high), whole=throttle.kind == "count")
+        return _scale(NumericRange(_rounded(throttle.low), _rounded(throttle.high), "s"))
+    return _scale(NumericRange(throttle.low, throttle.high), whole=throttle.kind == "count")
 
 
 def _towards_quiet(scale: Callable[[float], Any], throttle: Throttle) -> Callable[[float], Any]:
@@ -87,7 +87,7 @@ def _towards_quiet(scale: Callable[[float], Any], throttle: Throttle) -> Callabl
     return scale if throttle.saves == "higher" else lambda at: scale(1 - at)
 
 
-class Space:
+class SearchSpace:
     """One protocol's settings."""
 
     def __init__(self, study: Study, point: Point, ranges: Sequence[tuple[Key, Range]]) -> None:
@@ -168,7 +168,7 @@ def _key(study: Study, one: Range, earlier: Sequence[Key]) -> Key:
     return key
 
 
-def spaces(study: Study) -> list[Space]:
+def spaces(study: Study) -> list[SearchSpace]:
     """Each protocol's space, checked. The study has no sweep."""
     ranges: list[tuple[Key, Range]] = []
     for one in (study.settings.tune or TuneSettings()).ranges:
@@ -177,7 +177,7 @@ def spaces(study: Study) -> list[Space]:
             ranges.append((_key(study, one, [key for key, _ in ranges]), one))
         except InputError as error:
             raise InputError(error.cause, place, where(study.tree, place) or study.title) from None
-    found = [Space(study, point, ranges) for point in study.points]
+    found = [SearchSpace(study, point, ranges) for point in study.points]
     for space in found:
         space.verify()
     return found

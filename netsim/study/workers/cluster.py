@@ -124,20 +124,20 @@ def _collect(future: Any, part: Path) -> Failure | None:
     return None
 
 
-def _outcomes(client: Any, token: str, cargo: shipping.Cargo, jobs: list[Job], parts: Path) -> Outcomes:
+def _outcomes(client: Any, token: str, inputs: shipping.InputFiles, jobs: list[Job], parts: Path) -> Outcomes:
     from distributed import as_completed
 
     _, netsim_run = _remote()
     with warnings.catch_warnings():
         # Scattered data would be lost with the worker that held it. A task can be done again.
         warnings.filterwarnings("ignore", "Sending large graph")
-        files = client.submit(bytes, cargo.files, key=_FILES + token)
+        files = client.submit(bytes, inputs.files, key=_FILES + token)
     waiting, running, expected = iter(jobs), {}, versions()
     ended = as_completed(loop=client.loop)
 
     def submit(count: int) -> None:
         for job in itertools.islice(waiting, count):
-            future = client.submit(netsim_run, token, files, cargo.order(job), expected, pure=False)
+            future = client.submit(netsim_run, token, files, inputs.order(job), expected, pure=False)
             running[future.key] = job
             ended.add(future)
 
@@ -159,7 +159,7 @@ def connect(address: str, study: Study) -> Launch:
         workers = client.run(installed)
     for worker, found in workers.items():
         _same_versions(worker, found)
-    cargo = shipping.Cargo(study)
+    inputs = shipping.InputFiles(study)
 
     def launch(jobs: list[Job], parts: Path) -> Outcomes:
         if not jobs:
@@ -169,7 +169,7 @@ def connect(address: str, study: Study) -> Launch:
         token = uuid.uuid4().hex
         with _client(address) as client:
             try:
-                yield from _outcomes(client, token, cargo, jobs, parts)
+                yield from _outcomes(client, token, inputs, jobs, parts)
             except Exception as error:
                 if isinstance(error, CancelledError) or client.status != "running":
                     raise ConnectionError(f"lost the Dask scheduler at {address}") from None

@@ -11,7 +11,7 @@ from netsim.scenario.load import Study
 from netsim.study.memory import workers_that_fit
 from netsim.study.plan import Job
 from netsim.study.workers.job import Failure, execute
-from netsim.study.workers.process import Crew
+from netsim.study.workers.process import ProcessPool
 
 Outcomes = Generator[tuple[Job, Failure | None], None, None]
 """Each job as it ends. Closing the generator stops the rest."""
@@ -39,14 +39,14 @@ def this_machine(study: Study, jobs: int | None) -> AbstractContextManager[Launc
 
 @contextmanager
 def _in_processes(workers: int) -> Iterator[Launch]:
-    crew = Crew()
+    pool = ProcessPool()
 
     def launch(missing: list[Job], parts: Path) -> Outcomes:
         waiting = iter(missing)
         running: dict[Future[Failure | None], Job] = {}
         while True:
             for job in itertools.islice(waiting, workers - len(running)):
-                running[threads.submit(crew.execute, job, parts)] = job
+                running[threads.submit(pool.execute, job, parts)] = job
             if not running:
                 return
             # Without a timeout, Ctrl-C would not end the wait on Windows.
@@ -57,4 +57,4 @@ def _in_processes(workers: int) -> Iterator[Launch]:
         try:
             yield launch
         finally:
-            crew.dismiss()
+            pool.close()

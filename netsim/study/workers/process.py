@@ -66,18 +66,18 @@ def _cause(status: int) -> str:
     return "killed, or out of memory" if -status == signal.SIGKILL else str(signal.strsignal(-status))
 
 
-class Crew:
+class ProcessPool:
     """Processes for any number of threads: each job gets an idle one, or else a new one."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._idle: list[Process] = []
         self._busy: set[Process] = set()
-        self._dismissed = False
+        self._closed = False
 
     def execute(self, job: Job, parts: Path) -> Failure | None:
         with self._lock:
-            if self._dismissed:
+            if self._closed:
                 return Failure("the study was stopped")
             while self._idle and not self._idle[-1].alive:
                 self._idle.pop().close()
@@ -88,15 +88,15 @@ class Crew:
         finally:
             with self._lock:
                 self._busy.remove(process)
-                if self._dismissed:
+                if self._closed:
                     process.close()
                 else:
                     self._idle.append(process)
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         """End every process, busy or not."""
         with self._lock:
-            self._dismissed = True
+            self._closed = True
             for process in self._busy:
                 process.kill()
             while self._idle:

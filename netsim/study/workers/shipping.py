@@ -19,7 +19,7 @@ from netsim.scenario.load import Study
 from netsim.scenario.tree import Map, Seq, locate
 from netsim.study.plan import Job
 from netsim.study.workers.job import Failure
-from netsim.study.workers.process import Crew
+from netsim.study.workers.process import ProcessPool
 
 
 def _mirrored(path: Path) -> str:
@@ -49,7 +49,7 @@ def _rewritten(tree: Any, change: Callable[[Located], Located]) -> Any:
     return change(tree) if isinstance(tree, Located) else tree
 
 
-class Cargo:
+class InputFiles:
     """A study's input files and plugins, read once."""
 
     def __init__(self, study: Study) -> None:
@@ -79,11 +79,11 @@ class Cargo:
         return pickle.dumps((replace(job, tree=_rewritten(job.tree, relative), plugins=()), plugins))
 
 
-class _Site:
+class _Workspace:
     """What one study keeps on the other machine."""
 
     def __init__(self, files: bytes, scratch: str) -> None:
-        self.crew, self.folder = Crew(), Path(tempfile.mkdtemp(prefix="netsim-", dir=scratch))
+        self.pool, self.folder = ProcessPool(), Path(tempfile.mkdtemp(prefix="netsim-", dir=scratch))
         (self.folder / "parts").mkdir()
         for name, content in pickle.loads(files).items():
             path = self.folder / "files" / name
@@ -91,26 +91,26 @@ class _Site:
             path.write_bytes(content)
 
 
-_sites: dict[str, _Site] = {}
+_workspaces: dict[str, _Workspace] = {}
 _lock = threading.Lock()
 
 
 def fulfil(study: str, files: bytes, order: bytes, scratch: str) -> Failure | dict[str, bytes]:
     """On the other machine: run a job of the study with this token, and return the files of its part."""
     with _lock:
-        if study not in _sites:
-            _sites[study] = _Site(files, scratch)
-        site = _sites[study]
+        if study not in _workspaces:
+            _workspaces[study] = _Workspace(files, scratch)
+        workspace = _workspaces[study]
     job, plugins = pickle.loads(order)
-    mirror = site.folder / "files"
+    mirror = workspace.folder / "files"
     tree = _rewritten(job.tree, lambda text: locate(text, tuple(mirror / each for each in text.folders)))
     job = replace(job, tree=tree, plugins=tuple(mirror / name for name in plugins))
-    part = site.folder / "parts" / job.key
+    part = workspace.folder / "parts" / job.key
     try:
-        failure = site.crew.execute(job, part.parent)
+        failure = workspace.pool.execute(job, part.parent)
         if failure and failure.died:
             # A batch system that ends a worker signals all its processes, which is no fault of the run.
-            failure = site.crew.execute(job, part.parent)
+            failure = workspace.pool.execute(job, part.parent)
         return failure or pack_part(part)
     finally:
         shutil.rmtree(part, ignore_errors=True)
@@ -118,13 +118,13 @@ def fulfil(study: str, files: bytes, order: bytes, scratch: str) -> Failure | di
 
 def studies() -> list[str]:
     """On the other machine: the tokens of the studies that it holds."""
-    return list(_sites)
+    return list(_workspaces)
 
 
 def clear(tokens: Iterable[str]) -> None:
     """On the other machine: end the processes of these studies, and remove their files."""
     with _lock:
-        for study in _sites.keys() & set(tokens):
-            site = _sites.pop(study)
-            site.crew.dismiss()
-            shutil.rmtree(site.folder, ignore_errors=True)
+        for study in _workspaces.keys() & set(tokens):
+            workspace = _workspaces.pop(study)
+            workspace.pool.close()
+            shutil.rmtree(workspace.folder, ignore_errors=True)

@@ -1,0 +1,102 @@
+"""Warnings of keys that do nothing: those that no single model can know of, and which are worth saying."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from netsim.core.errors import Key, dotted
+from netsim.core.unused import Unused
+from netsim.network.profiles import PROFILES
+from netsim.network.settings import Access
+from netsim.scenario import groups as grouping
+from netsim.scenario.settings import RunSettings
+from netsim.scenario.tree import Map, Seq, expanded
+
+_OVERRIDDEN = "every group has its own"
+
+
+class PointKeys(NamedTuple):
+    """One protocol at one point of the sweep."""
+
+    protocol: str
+    tree: Map
+    unused: Mapping[Key, str]
+    """Each written key that does nothing there, and why."""
+
+
+def is_written(tree: Any, key: Key) -> bool:
+    """Whether the scenario gives the key a value."""
+    for part in key:
+        if isinstance(tree, Map):
+            tree = expanded(tree.get(str(part)), part)
+        else:
+            tree = (
+                tree[part] if isinstance(tree, Seq) and isinstance(part, int) and part < len(tree) else None
+            )
+    return tree is not None
+
+
+def across_models(settings: RunSettings, clients: int) -> Iterator[Unused]:
+    """The keys of one run that its groups, or its other models, leave nothing to do."""
+    ranges = grouping.members(settings.groups, clients) if settings.groups else {}
+    yield from (Unused(("groups", name), "it has no clients") for name, own in ranges.items() if not own)
+    groups = {name: settings.groups[name] for name, own in ranges.items() if own} or {"": grouping.Group()}
+    for key in ("availability", "compute"):
+        if all(getattr(group, key) for group in groups.values()):
+            yield Unused(key, _OVERRIDDEN)
+
+    network = settings.network
+    idle = {
+        name: _idle_in_connection(group.network or network, bool(group.availability or settings.availability))
+        for name, group in groups.items()
+    }
+    for name, keys in idle.items():
+        yield from (Unused(("groups", name, "network", key), why) for key, why in keys.items())
+    overridden = set()
+    for key in Access.model_fields.keys() - {"name", "profile"}:
+        value = getattr(network, key)
+        heirs = [name for name, group in groups.items() if getattr(group.network or network, key) == value]
+        if not heirs:
+            overridden.add(key)
+            yield Unused(("network", key), _OVERRIDDEN)
+        elif all(key in idle[name] for name in heirs):
+            yield Unused(("network", key), idle[heirs[0]][key])
+    if network.profile in PROFILES and overridden >= PROFILES[network.profile].keys():
+        yield Unused(("network", "profile"), _OVERRIDDEN)
+
+
+def _idle_in_connection(access: Access, outages: bool) -> dict[str, str]:
+    idle = {}
+    if not (access.loss and access.loss.probability):
+        idle["timeout"] = "with no `loss`, no packet is sent again"
+    if not outages:
+        idle["reconnect_round_trips"] = "with no `availability`, no client connects again"
+    return idle
+
+
+def shadowed(shared: Any, merged: Any, key: Key = ("arrivals",)) -> Iterator[Unused]:
+    """The keys of the scenario's `arrivals` whose values are gone once a protocol's own are laid on them."""
+    if isinstance(shared, Map) and isinstance(merged, Map):
+        for name, value in shared.items():
+            yield from shadowed(value, merged.get(name), (*key, name))
+    elif shared is not None and shared != merged:
+        yield Unused(key, "a protocol's own `arrivals` come first")
+
+
+def warnings(points: Sequence[PointKeys], swept: Sequence[Key]) -> list[str]:
+    """A sentence for each key that does nothing anywhere, or that is swept and does nothing to a protocol."""
+    said = []
+    protocols = list(dict.fromkeys(point.protocol for point in points))
+    for key, why in sorted(
+        {key: why for point in points for key, why in point.unused.items()}.items(), key=str
+    ):
+        used = {one.protocol for one in points if key not in one.unused and is_written(one.tree, key)}
+        idle = {one.protocol for one in points if key in one.unused} - used
+        is_swept = any(key[: len(axis)] == axis or axis[: len(key)] == key for axis in swept)
+        if key == ("arrivals", "type") and not is_swept:
+            continue  # it says what the keys beside it mean
+        if not used:
+            said.append(f"`{dotted(key)}` has no effect: {why}.")
+        elif idle and is_swept:
+            labels = ", ".join(label for label in protocols if label in idle)
+            said.append(f"`{dotted(key)}` is swept, but has no effect on {labels}: {why}.")
+    return said
