@@ -13,6 +13,7 @@ _MOST_STEPS = 100_000
 
 
 def pseudo_inverse(gram: np.ndarray, rank: float = RANK) -> np.ndarray:
+    """Of a symmetric matrix, or of each in a stack."""
     return np.linalg.pinv(gram, rcond=rank, hermitian=True)
 
 

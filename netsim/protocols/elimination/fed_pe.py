@@ -18,19 +18,21 @@ A client with no pulls to make plays its best estimate. For faults:
 import math
 from collections.abc import Iterable
 
+from netsim.contract.declarations import Choice, Tunable
 from netsim.contract.nodes import Deployment, Task, WhileWaiting
 from netsim.core.errors import InputError
 from netsim.core.settings import Period, Share
 from netsim.core.streams import Stream
-from netsim.protocols.elimination.fed_pe_client import PhaseClient
-from netsim.protocols.elimination.fed_pe_server import PhaseServer
-from netsim.protocols.elimination.phases import Eliminating
+from netsim.protocols.elimination.fed_pe_client import FedPEClient
+from netsim.protocols.elimination.fed_pe_messages import FORMS
+from netsim.protocols.elimination.fed_pe_server import FedPEServer
+from netsim.protocols.elimination.settings import EliminationProtocol
 from netsim.protocols.rounds import share_of
 
 _MOST_DIRECTIONS = 50_000_000  # numbers that the server holds, a few times over
 
 
-class FedPE(Eliminating):
+class FedPE(EliminationProtocol):
     """Clients drop arms on the server's model; the server shares out the pulls of each phase."""
 
     deadline: Period | None = None
@@ -56,10 +58,15 @@ class FedPE(Eliminating):
         shape, needed = (task.clients, task.arms, _dimension(task)), share_of(self.quorum, task.clients)
         radius = self.confidence_scale * math.sqrt(self._confidence(task)) / task.facts["shortest_arm"]
         return Deployment(
-            lambda port: PhaseServer(port, shape, max(1, needed), self.deadline),
-            lambda port: PhaseClient(port, task.arms, shape[2], radius),
+            lambda port: FedPEServer(port, shape, max(1, needed), self.deadline),
+            lambda port: FedPEClient(port, task.arms, shape[2], radius),
             while_waiting=self.while_waiting,
+            messages=FORMS,
         )
+
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        # The phases fix when it sends, so no key throttles it.
+        return [Choice("while_waiting", ("continue", "queue"))]
 
 
 def _dimension(task: Task) -> int:

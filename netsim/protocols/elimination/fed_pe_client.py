@@ -7,11 +7,14 @@ import numpy as np
 
 from netsim.contract.nodes import Basis, Client, Message, Port
 from netsim.numerics import linalg
+from netsim.protocols.elimination.fed_pe_messages import Active, Estimates, ModelVersion, State
 from netsim.protocols.elimination.fed_pe_model import PhaseModel
-from netsim.protocols.elimination.phases import Pulls
+from netsim.protocols.elimination.pulls import Pulls
 
 
-class PhaseClient(Client):
+class FedPEClient(Client):
+    """`radius` turns the norm of an arm's features into its confidence width."""
+
     def __init__(self, port: Port, arms: int, dimension: int, radius: float) -> None:
         self.port, self._dimension, self._radius = port, dimension, radius
         self.waiting = self._fetching = False
@@ -36,30 +39,36 @@ class PhaseClient(Client):
 
     def receive(self, message: Message, sender: int) -> None:
         if message.kind == "state":
-            active, model, self.waiting = message.body
-            self._fetching = False
-            self._active = np.isin(np.arange(len(self._active)), active)
-            self._rank()
-            if model:
-                self._take(model, message.stamp)
+            self._restore(message)
         elif not self._fetching:  # otherwise the server repeats the call after its state
-            self.port.discarded(self._ids, "lost")
-            self.waiting, self._pulls, self._ids = False, None, []
-            self._round, *content = message.body
-            self._owes_active = message.kind == "model"
-            if self._owes_active:
-                self._take(content[0], message.stamp)
-            else:
-                self._pulls = Pulls(content[0].tolist(), content[1].tolist())
+            self._follow(message)
 
-    def _take(self, model: PhaseModel, stamp: int) -> None:
-        self._unread, self._basis = model, Basis(0, stamp, model.version, model.known, math.nan, False)
+    def _restore(self, message: Message) -> None:
+        state: State = message.body
+        self.waiting, self._fetching = state.answered, False
+        self._active = np.isin(np.arange(len(self._active)), state.active)
+        self._rank()
+        if state.model:
+            self._install(state.model, message.stamp, message.beside)
+
+    def _follow(self, message: Message) -> None:
+        call = message.body
+        self.port.discarded(self._ids, "lost")
+        self.waiting, self._pulls, self._ids = False, None, []
+        self._round, self._owes_active = call.round, message.kind == "model"
+        if self._owes_active:
+            self._install(call.model, message.stamp, message.beside)
+        else:
+            self._pulls = Pulls(call.arms.tolist(), call.counts.tolist())
+
+    def _install(self, model: PhaseModel, stamp: int, about: ModelVersion) -> None:
+        self._unread, self._basis = model, Basis(0, stamp, about.version, about.known, math.nan, False)
         if self._features.size:
             self._eliminate(model)
 
     def _eliminate(self, model: PhaseModel) -> None:
         self._unread = None
-        arms, estimates, norms = model.read(self._features)
+        arms, estimates, norms = model.predict(self._features)
         self._estimates[arms], self._modelled[arms] = estimates, True
         alive = self._active[arms]
         if alive.any():
@@ -69,14 +78,14 @@ class PhaseClient(Client):
         self._rank()
         if self._owes_active:
             self._owes_active = False
-            self._answer("active", np.flatnonzero(self._active).astype(np.int32))
+            self._answer("active", Active(self._round, np.flatnonzero(self._active).astype(np.int32)))
 
     def _rank(self) -> None:
         self._best = linalg.highest(np.where(self._active, self._estimates, -np.inf))
 
-    def _answer(self, kind: str, *content: np.ndarray) -> None:
+    def _answer(self, kind: str, body: Active | Estimates) -> None:
         ids, self._ids, self.waiting = self._ids, [], True
-        self.port.send(Message(kind, (self._round, *content), carries=ids, exchange=True))
+        self.port.send(Message(kind, body, carries=ids, exchange=True))
 
     def choose(self, contexts: np.ndarray) -> tuple[int, Basis]:
         if not self._features.size:
@@ -97,7 +106,8 @@ class PhaseClient(Client):
             self._rank()
             x = self._features[arms]
             means[np.abs(means) < 1e-100] = 1e-100  # an estimate of zero would have no direction
-            self._answer("estimates", arms, x * (means / (x * x).sum(axis=1))[:, None])
+            thetas = x * (means / (x * x).sum(axis=1))[:, None]
+            self._answer("estimates", Estimates(self._round, arms, thetas))
         return 1.0
 
     def held(self) -> Iterable[int]:

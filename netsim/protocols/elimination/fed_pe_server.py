@@ -7,11 +7,12 @@ import numpy as np
 
 from netsim.contract.nodes import Message, Port, Server, Wait
 from netsim.protocols.elimination import designs
+from netsim.protocols.elimination.fed_pe_messages import ModelCall, ModelVersion, Plan, State
 from netsim.protocols.elimination.fed_pe_model import PhaseModel
 from netsim.protocols.rounds import record_round
 
 
-class PhaseServer(Server):
+class FedPEServer(Server):
     """`shape` is clients, arms and features. A round needs `needed` answers."""
 
     def __init__(self, port: Port, shape: tuple[int, int, int], needed: int, deadline: int | None) -> None:
@@ -20,10 +21,10 @@ class PhaseServer(Server):
         self._active = np.ones(shape[:2], bool)
         self._counts = np.ones(shape[:2], np.int64)
         self._model: PhaseModel | None = None
-        self._model_call: Message | None = None
+        self._version = ModelVersion(0, 0)
         self._round, self._opened = 1, 0
         self._silent = set(range(self._clients))
-        self._blind = set(self._silent)
+        self._featureless = set(self._silent)
         """Those that may have had no request since they started, and so not know their features."""
         self._ids: list[int] = []
 
@@ -37,24 +38,30 @@ class PhaseServer(Server):
 
     def receive(self, message: Message, sender: int) -> None:
         if message.kind == "fetch":
-            self._blind.add(sender)
-            active, called = np.flatnonzero(self._active[sender]).astype(np.int32), sender in self._silent
-            model = None if called and not self._pulling else self._model  # the call brings it
-            self.port.send(Message("state", (active, model, not called)), sender)
-            if called:
-                self._call(sender)
-            return
-        self._blind.discard(sender)
-        number, arms, *content = message.body
-        if message.kind == "active":
-            self._active[sender] = np.isin(np.arange(self._active.shape[1]), arms)
+            self._send_state(sender)
         else:
-            self._note_directions(sender, arms, content[0])
-        if number != self._round or sender not in self._silent:
+            self._take_answer(message, sender)
+
+    def _send_state(self, client: int) -> None:
+        self._featureless.add(client)
+        active, called = np.flatnonzero(self._active[client]).astype(np.int32), client in self._silent
+        model = None if called and not self._pulling else self._model  # the call brings it
+        self.port.send(Message("state", State(active, model, not called), beside=self._version), client)
+        if called:
+            self._call(client)
+
+    def _take_answer(self, message: Message, sender: int) -> None:
+        self._featureless.discard(sender)
+        answer = message.body
+        if message.kind == "active":
+            self._active[sender] = np.isin(np.arange(self._active.shape[1]), answer.arms)
+        else:
+            self._note_directions(sender, answer.arms, answer.thetas)
+        if answer.round != self._round or sender not in self._silent:
             self.port.discarded(message.carries, "lost")
             return
         if self._pulling:
-            self._estimates[sender, arms] = content[0]
+            self._estimates[sender, answer.arms] = answer.thetas
             self._ids.extend(message.carries)
         self._silent.remove(sender)
         if self._answered >= self._needed:
@@ -84,9 +91,8 @@ class PhaseServer(Server):
 
     def _aggregate(self) -> None:
         self._counts[list(self._silent)] = 0
-        known = len(self._ids) + (self._model.known if self._model else 0)
-        self._model = PhaseModel(self._counts, self._directions, self._estimates, self.port.updated(0), known)
-        self._model_call = Message("model", (self._round + 1, self._model), replaces=("model", "plan"))
+        self._model = PhaseModel.fitted(self._counts, self._directions, self._estimates)
+        self._version = ModelVersion(self.port.updated(0), self._version.known + len(self._ids))
         self.port.merged(self._ids)
         self._ids = []
 
@@ -98,11 +104,12 @@ class PhaseServer(Server):
     def _call(self, client: int) -> None:
         if self._pulling:
             arms = np.flatnonzero(self._counts[client]).astype(np.int32)
-            plan = self._round, arms, self._counts[client, arms].astype(np.uint32)
+            plan = Plan(self._round, arms, self._counts[client, arms].astype(np.uint32))
             self.port.send(Message("plan", plan, replaces=("plan",)), client)
         else:
-            assert self._model_call
-            self.port.send(self._model_call, client)
+            assert self._model
+            call = ModelCall(self._round, self._model)
+            self.port.send(Message("model", call, replaces=("model", "plan"), beside=self._version), client)
 
     def _record(self, cause: str | None) -> None:
         record_round(self.port, 0, self._round, self._opened, self._clients, self._answered, cause)
@@ -115,7 +122,7 @@ class PhaseServer(Server):
         here = silent.intersection(self.port.present())
         if self._answered + len(here) >= (1 if self._deadline else self._needed):
             silent = here  # the round can close without those who are away
-        idle, what = silent if self._pulling else silent & self._blind, f"phase {self._round // 2}"
+        idle, what = silent if self._pulling else silent & self._featureless, f"phase {self._round // 2}"
         waits = Wait(what, sorted(silent - idle)), Wait(what, sorted(idle), needs_requests=True)
         return [wait for wait in waits if wait.clients]
 

@@ -13,15 +13,17 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from netsim.contract.declarations import Tunable
 from netsim.contract.nodes import Basis, Client, Deployment, Port, Server, Task
 from netsim.core.errors import InputError
 from netsim.core.streams import Stream
 from netsim.protocols.base import Protocol
 from netsim.protocols.elimination import designs
-from netsim.protocols.elimination.phases import Eliminating, Pulls
+from netsim.protocols.elimination.pulls import Pulls
+from netsim.protocols.elimination.settings import EliminationProtocol
 
 
-class PhasedElimination(Eliminating):
+class PhasedElimination(EliminationProtocol):
     """It sends no messages: each client plays alone, or one central learner plays for all."""
 
     sharing: Annotated[
@@ -40,15 +42,23 @@ class PhasedElimination(Eliminating):
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         planner = _Planner(self, task)
-        central = _Player(planner) if self.sharing == "central" else None
-        return Deployment(Server, lambda port: _Seat(port, central or _Player(planner), bool(central)))
+        central = _Learner(planner) if self.sharing == "central" else None
+        return Deployment(
+            Server, lambda port: _LearnerClient(port, central or _Learner(planner), bool(central))
+        )
+
+    def deployable(self) -> bool:
+        return self.sharing != "central"
+
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        return ()
 
     def central(self) -> Protocol:
         return self.model_copy(update={"sharing": "central", "name": None})
 
 
 class _Planner:
-    """The arithmetic of phases. All players have the same arms, so a design is solved once for all."""
+    """The arithmetic of phases. All learners have the same arms, so a design is solved once for all."""
 
     def __init__(self, settings: PhasedElimination, task: Task) -> None:
         self._settings, self.task = settings, task
@@ -71,7 +81,9 @@ class _Planner:
         return active[estimates.max() - estimates <= 2 * 2.0**-phase]
 
 
-class _Player:
+class _Learner:
+    """The active arms and the phase of one client, or of all together."""
+
     def __init__(self, planner: _Planner) -> None:
         self._planner, self._phase, self._active = planner, 1, np.arange(planner.task.arms)
         self._pulls: Pulls | None = None
@@ -93,19 +105,19 @@ class _Player:
             self._phase, self._pulls = self._phase + 1, None
 
 
-class _Seat(Client):
-    """Where a player meets requests. The central one sits at every client, and no crash erases it."""
+class _LearnerClient(Client):
+    """Passes requests to a learner. The central one serves every client, and no crash erases it."""
 
-    def __init__(self, port: Port, player: _Player, central: bool) -> None:
-        self.port, self._player, self._central = port, player, central
+    def __init__(self, port: Port, learner: _Learner, central: bool) -> None:
+        self.port, self._learner, self._central = port, learner, central
 
     def choose(self, contexts: np.ndarray) -> tuple[int, Basis]:
         stamp = self.port.now if self._central else 0
-        basis = Basis(0, stamp, 0, self._player.known, math.nan, not self._central)
-        return self._player.choose(contexts), basis
+        basis = Basis(0, stamp, 0, self._learner.known, math.nan, not self._central)
+        return self._learner.choose(contexts), basis
 
     def learn(self, observation: int, reward: float, sigma: float | None) -> float:
-        self._player.learn(reward)
+        self._learner.learn(reward)
         if self._central:
             self.port.merged((observation,))
         else:

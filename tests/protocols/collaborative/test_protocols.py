@@ -14,7 +14,7 @@ from netsim.core.streams import Stream
 from netsim.engine.client import ClientHost
 from netsim.engine.host import ServerHost
 from netsim.numerics.collaboration import Answer, arm_allocation
-from netsim.protocols.collaborative import confidence as thresholds
+from netsim.protocols.collaborative import beta as thresholds
 from netsim.scenario.load import load_study
 
 MEANS = np.array([[2.0, 0.2, 0.9], [0.9, 1.7, 0.3], [0.2, 0.9, 1.8], [-1, -0.5, 0]])

@@ -9,15 +9,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-Threshold = Callable[[np.ndarray], np.ndarray]
+Beta = Callable[[np.ndarray], np.ndarray]
 
 
-def heuristic(delta: float) -> Threshold:
+def heuristic(delta: float) -> Beta:
     """2 ln((1 + ln Σ_m n_m) / δ). It has no proof."""
     return lambda counts: 2 * np.log((1 + np.log(np.maximum(counts.sum(axis=1, dtype=float), 1))) / delta)
 
 
-def theoretical(delta: float, estimates: int, agents: int) -> Threshold:
+def theoretical(delta: float, estimates: int, agents: int) -> Beta:
     """2 (M C(ln(KM/δ) / M) + 2 Σ_m ln(4 + ln n_m)), for KM `estimates` that each mix M `agents`.
 
     It holds at all counts at once, so it does not matter when, or how often, the server looks.

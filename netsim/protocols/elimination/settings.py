@@ -1,0 +1,32 @@
+"""The keys that every elimination protocol has, and what it asks of a problem."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import Field
+
+from netsim.contract.declarations import Aim
+from netsim.contract.nodes import Task
+from netsim.core.errors import InputError
+from netsim.protocols.base import Protocol
+
+
+class EliminationProtocol(Protocol):
+    """`confidence_scale` multiplies every width. At 1 they are the papers', for noise of deviation 1."""
+
+    confidence_scale: Annotated[float, Field(ge=1e-6, le=1e6)] = 1
+    delta: Annotated[float, Field(gt=0, lt=1)] = 0.1
+
+    def declared_aim(self) -> Aim:
+        return "regret"
+
+    def suits(self, task: Task) -> Iterable[str]:
+        if not task.dimension:
+            raise InputError("needs contexts, and this problem's arms have none", "type")
+        if "fixed_arms" not in task.facts:
+            raise InputError(
+                "drops arms for good, and this problem's contexts change from request to request. "
+                "Use the problem `fixed-arms`",
+                "type",
+            )
+        return ()

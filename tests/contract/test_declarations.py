@@ -1,0 +1,77 @@
+"""`tune` and the results follow what a protocol declares, and guess as before when it declares nothing."""
+
+import json
+
+import pytest
+from support import ROOT, SMALL
+
+import netsim
+from netsim.contract.declarations import Choice, Throttle
+from netsim.core import registry
+from netsim.protocols.random_play import RandomPlay
+from netsim.scenario.load import load_study
+from netsim.study.tune.space import spaces
+
+
+class Silent(RandomPlay):
+    threshold: float = 1
+    sharing: str = "server"
+
+
+class Declaring(Silent):
+    share: float = 1
+    batch: int = 1
+
+    def deployable(self):
+        return False
+
+    def tunable_keys(self, task, span):
+        yield Throttle("share", 0.01, 1, saves="lower")
+        yield Throttle("batch", 1, task.requests, kind="count", replaced_by=("threshold",))
+        yield Choice("sharing", ("server", "peers"))
+
+
+def space_of(model, ranges=None, **keys):
+    with registry.scope():
+        registry.register("protocol", "own")(model)
+        scenario = SMALL | {"protocols": {"p": {"type": "own", **keys}}, "tune": {"ranges": ranges or {}}}
+        return spaces(load_study(scenario))[0]
+
+
+def ends(space):
+    return {knob.name: knob.landmarks() for knob in space.knobs if knob.throttle}
+
+
+def test_a_plugin_that_declares_nothing_is_read_by_the_names_of_its_keys():
+    space = space_of(Silent)
+    assert ends(space) == {"threshold": [0.01, 4150]}  # 300 requests · 3 ln(1 + 300 / 3)
+    assert not space.reference and space_of(Silent, sharing="central").reference
+
+
+def test_declared_throttles_run_from_most_bytes_to_fewest():
+    space = space_of(Declaring)
+    assert ends(space) == {"batch": [1, 300], "share": [1, 0.01]}
+    assert space.reference and [choice.key for choice in space.choices] == ["sharing"]
+
+
+def test_a_users_range_keeps_the_direction_and_displaces_a_rival():
+    ranges = {"protocols.p.share": {"from": 0.2, "to": 0.5}, "protocols.p.threshold": [1, 2]}
+    assert ends(space_of(Declaring, ranges)) == {"share": [0.5, 0.2]}
+
+
+@pytest.mark.parametrize(
+    ("name", "aim"), [("w-cpe-bai", "best-arm"), ("pf-ucb-bai", "best-arm"), ("pf-ucb", "regret")]
+)
+def test_the_aim_does_not_rest_on_the_name(name, aim):
+    assert registry.find("protocol", name)(type="any").declared_aim() == aim
+
+
+def test_results_hold_the_aims_and_an_old_folder_is_read_by_its_types(tmp_path):
+    problem = {"type": "collaborative", "means": [[1, 0], [0, 1]], "weights": "identity"}
+    scenario = {"problem": problem, "requests": 20, "protocols": {"a": "w-cpe-bai", "b": "pf-ucb"}}
+    results = netsim.run(scenario, out=tmp_path / "r", jobs=1, report=False)
+    manifest = dict(results.manifest)
+    assert manifest.pop("aims") == results.aims == {"a": "best-arm", "b": "regret"}
+    (results.folder / "manifest.json").write_text(json.dumps(manifest))
+    assert netsim.load(results.folder).aims == {"a": "best-arm", "b": "regret"}
+    assert set(netsim.load(ROOT / "tests/releases/format-1").aims.values()) == {"regret"}
