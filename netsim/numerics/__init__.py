@@ -1,1 +1,1 @@
-"""Numerical routines, most of them compiled."""
+"""Mathematics that several kinds of model share: compiled kernels, random lengths of time, bounds."""

@@ -10,7 +10,7 @@ from netsim.contract.declarations import Choice, Throttle
 from netsim.core import registry
 from netsim.protocols.random_play import RandomPlay
 from netsim.scenario.load import load_study
-from netsim.study.tune.space import spaces
+from netsim.study.tune.space import spaces, tuning_notes
 
 
 class Silent(RandomPlay):
@@ -52,6 +52,19 @@ def test_declared_throttles_run_from_most_bytes_to_fewest():
     space = space_of(Declaring)
     assert ends(space) == {"batch": [1, 300], "share": [1, 0.01]}
     assert space.reference and [choice.key for choice in space.choices] == ["sharing"]
+
+
+@pytest.mark.parametrize(
+    ("ranges", "note"),
+    [
+        ({}, "tune p: `tune.ranges` could add while_waiting of continue, queue"),
+        ({"protocols.p.while_waiting": ["drop"]}, "tune p: up to 30 trials; while_waiting of drop"),
+    ],
+)
+def test_check_names_a_declared_choice_until_it_is_listed(ranges, note):
+    problem = {"type": "fixed-arms", "dimension": 2, "arms": 3}
+    scenario = SMALL | {"problem": problem, "protocols": {"p": "fed-pe"}, "tune": {"ranges": ranges}}
+    assert list(tuning_notes(load_study(scenario))) == [note]
 
 
 def test_a_users_range_keeps_the_direction_and_displaces_a_rival():

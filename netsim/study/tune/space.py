@@ -100,14 +100,15 @@ class SearchSpace:
         """The user has given ranges, which the scenario's own values may lie outside."""
         task, span = point.settings.problem.task(cast), point.settings.arrivals.span(cast)
         declared = list(protocol.tunable_keys(task, span))
-        self.choices = [one for one in declared if isinstance(one, Choice)]
-        """The choices that the protocol declares. They are searched only where the user lists them."""
+        listed = [key for key, _ in own]
+        self.choices = [c for c in declared if isinstance(c, Choice) and self._path(c.key) not in listed]
+        """The choices that the protocol declares, and the user has not listed. They are not searched."""
         throttles = {self._path(one.key): one for one in declared if isinstance(one, Throttle)}
         self.knobs = [self._knob(key, one, throttles.get(key)) for key, one in own]
         for key, throttle in throttles.items():
             # The user's range for the key, for a mapping that holds it, or for a rival, takes its place.
             rivals = [self._path(rival) for rival in throttle.replaced_by]
-            if not any(given == key[: len(given)] or given in rivals for given, _ in own):
+            if not any(given == key[: len(given)] or given in rivals for given in listed):
                 scale = _towards_quiet(_declared_scale(throttle), throttle)
                 self.knobs.append(Knob(key, scale=scale, throttle=True))
         self.knobs.sort(key=lambda knob: (not knob.throttle, knob.name))
@@ -194,3 +195,6 @@ def tuning_notes(study: Study) -> Iterator[str]:
     for space in spaces(study_of(tree, study.title)):
         if space.knobs:
             yield f"tune {space.label}: up to {settings.trials:,} trials; {space.describe()}"
+        if space.choices:
+            lists = (f"{one.key} of {', '.join(map(written, one.values))}" for one in space.choices)
+            yield f"tune {space.label}: `tune.ranges` could add {'; '.join(lists)}"
