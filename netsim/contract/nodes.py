@@ -176,3 +176,7 @@ class Deployment(NamedTuple):
     """Of an observation's weight, which the information gap then follows."""
     messages: Mapping[str, Form] = MappingProxyType({})
     """The form of each kind of message, by which it is read back from its bytes."""
+    ridge: float = 1.0
+    """The λ that `Basis.logdet` includes, which the information gap then includes too."""
+    lossy: bool = False
+    """Whether a Gram matrix in use may be rounded or noisy, so that the information gap can be negative."""

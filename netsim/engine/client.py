@@ -1,9 +1,8 @@
 """A client in the world: its requests and their queue, its computing time, its outages and crashes."""
 
-import math
 from collections import deque
 from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from netsim.contract.nodes import SERVER, Client, Message
 from netsim.core.units import NEVER
@@ -12,16 +11,13 @@ from netsim.engine.connection import Connection
 from netsim.engine.host import Host
 from netsim.engine.presence import Presence
 from netsim.engine.setup import Cohort
-from netsim.observer.decisions import IDLE, UNSERVED, pack
+from netsim.observer.decisions import Request
 from netsim.observer.ledger import BrokenContract
 from netsim.observer.traffic import Parcel
 from netsim.problems.base import Draws
 
 if TYPE_CHECKING:
     from netsim.engine.simulation import Run
-
-Request = tuple[int, int, tuple[Any, ...], int, float]
-"""Its number, its time of arrival, the parts of its `Draws` and its row in them, and its best mean."""
 
 
 class ClientHost(Host):
@@ -31,6 +27,7 @@ class ClientHost(Host):
             "_busy",
             "_computing",
             "_deferred",
+            "_open",
             "_queue",
             "_rejoins",
             "_sleeps",
@@ -49,7 +46,7 @@ class ClientHost(Host):
         self.crashes, self._sleeps = effect == "crash", effect != "disconnect"
         self.connection = Connection(self)
         self.machine: Client | None = None
-        self._appeared = self._rejoins = False
+        self._appeared = self._rejoins = self._open = False
         self._queue: deque[Request] | None = None
         self._deferred: list[Message] = []
         self._busy: Alarm | None = None
@@ -103,6 +100,7 @@ class ClientHost(Host):
         self._timers.clear()
         self.machine = self._busy = self._waker = None
         self._rejoins = True
+        self._note_waiting()
 
     def abandon(self, fate: str) -> None:
         """Leave the queue unserved, and give all held observations this fate."""
@@ -113,7 +111,7 @@ class ClientHost(Host):
         if self.machine:
             settle(self.machine.held(), fate)
         while self._queue:
-            self._pass(self._queue.popleft(), UNSERVED)
+            self._unserved(self._queue.popleft())
 
     def _machine(self, _: None = None) -> Client:
         if self.machine is None:
@@ -121,6 +119,7 @@ class ClientHost(Host):
             self._appeared = self._rejoins
             self._watch()
             self.machine.start(self._rejoins)
+            self._note_waiting()
         return self.machine
 
     # Messages and timers
@@ -149,6 +148,7 @@ class ClientHost(Host):
 
     def _receive(self, message: Message) -> None:
         (self.machine or self._machine()).receive(message, SERVER)
+        self._note_waiting()
         if self._queue:
             self._drain()
 
@@ -156,6 +156,7 @@ class ClientHost(Host):
         self.refresh()
         if self.machine:
             self.machine.timer(key)
+            self._note_waiting()
             self._drain()
 
     # Requests
@@ -165,24 +166,25 @@ class ClientHost(Host):
         if self._clock._now >= presence.changes:
             self.refresh()
         if presence.away and self._sleeps:
-            self._pass(request, UNSERVED)
+            self._unserved(request)
             return
         machine = self.machine or self._machine()
         if not self._appeared:
             self._appeared = True
             machine.appeared()
+            self._note_waiting()
         waits = machine.waiting and self.run.deployment.while_waiting != "continue"
         if not (waits or self._queue or self._busy):
             self._serve(machine, request)
         elif waits and self.run.deployment.while_waiting == "drop":
-            self._pass(request, UNSERVED)
+            self._unserved(request)
         else:
             number, arrived, parts, row, best = request
             # A copy, so that a long queue does not keep whole blocks of requests in memory.
             own = [None if part is None else part[row : row + 1].copy() for part in parts]
             if self._queue is None:
                 self._queue = deque()
-            self._queue.append((number, arrived, tuple(own), 0, best))
+            self._queue.append((number, arrived, Draws(*own), 0, best))
 
     def _drain(self) -> None:
         mode, machine = self.run.deployment.while_waiting, self.machine
@@ -195,9 +197,9 @@ class ClientHost(Host):
                 return
             number, arrived, parts, _, _ = request = self._queue.popleft()
             if machine.waiting and mode == "drop":
-                self._pass(request, UNSERVED)
+                self._unserved(request)
             else:
-                draws = self.run.world.revise(Draws(*parts), self.now)
+                draws = self.run.world.revise(parts, self.now)
                 self._serve(machine, (number, arrived, draws, 0, draws.means.max()))
 
     def _wake(self, _: None) -> None:
@@ -216,16 +218,22 @@ class ClientHost(Host):
                 self.connection.send(message, True)
             self._drain()
 
-    def _pass(self, request: Request, why: int) -> None:
-        number, arrived, (_, means, _, _), row, _ = request
-        self.run.observer.decisions.pass_by(number, arrived, self.now, self.node, why, means[row])
+    def _unserved(self, request: Request) -> None:
+        self.run.observer.decisions.unserved(request, self.node, self.now)
+
+    def _note_waiting(self) -> None:
+        waiting = bool(self.machine and self.machine.waiting)
+        if waiting != self._open:
+            self._open = waiting
+            self.run.observer.exchanges.change(self.now, waiting)
 
     def _serve(self, machine: Client, request: Request) -> None:
-        number, arrived, (contexts, means, rewards, sigmas), row, best = request
+        _, _, (contexts, means, rewards, sigmas), row, _ = request
         run, now, contexts = self.run, self._clock._now, contexts[row]
         choice = machine.choose(contexts)
         if choice is None:
-            self._pass(request, IDLE)
+            run.observer.decisions.idle(request, self.node, now)
+            self._note_waiting()
             return
         arm, basis = choice
         if not 0 <= arm < len(contexts):
@@ -235,16 +243,8 @@ class ClientHost(Host):
         reward, log = rewards.item(row, arm), run.observer.decisions
         if run.world.corrupt:
             reward = run.world.corrupt(self.node, arm, means[row], reward)
-        if basis is None:
-            layer, stamp, lag, known, logdet, blank = -1, 0, 0, 0, math.nan, False
-        else:
-            layer, stamp, version, known, logdet, blank = basis
-            lag = log.versions[layer] - version
-            if number < log.first:
-                log.features += contexts[arm].tobytes()
-        log.served += 1
-        weight = machine.learn(log.served - 1, reward, None if sigmas is None else sigmas.item(row))
-        mean = means.item(row, arm)
-        log.rows += pack(
-            number, arrived, now, self.node, arm, lag, layer, stamp, known, blank, logdet, weight, mean, best
-        )
+        log.observations += 1
+        weight = machine.learn(log.observations - 1, reward, None if sigmas is None else sigmas.item(row))
+        log.served(request, self.node, now, arm, basis, weight)
+        if machine.waiting != self._open:
+            self._note_waiting()

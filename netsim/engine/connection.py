@@ -90,7 +90,7 @@ class Connection:
         if not (self._stuck or self._unsent) or not self._usable():
             return
         if self._stuck and self._owed:
-            self._run.observer.traffic.surcharge(self._flying[self._stuck[0]][0], self._owed)
+            self._run.observer.traffic.surcharge(self._flying[self._stuck[0]][0], self._host.now, self._owed)
             self._owed = 0
         stuck, unsent, self._stuck, self._unsent = self._stuck, self._unsent, [], []
         for up in stuck:
@@ -118,7 +118,7 @@ class Connection:
 
     def resent(self, up: bool, size: int) -> None:
         if self._flying[up]:
-            self._run.observer.traffic.surcharge(self._flying[up][0], size, resent=size)
+            self._run.observer.traffic.surcharge(self._flying[up][0], self._host.now, size, resent=size)
 
     def _land(self, up: bool) -> None:
         """The oldest message in flight arrives, whichever one this landing was scheduled for."""

@@ -65,10 +65,9 @@ class Feeder:
         with clock.running():
             for times, clients, draws in self._blocks():
                 best, average = _best_and_average(draws.means)
-                self._first, self._block = self.offered, (clients, best, average)
+                self._first, self._block = self.offered, (times, clients, best, average)
                 number = self.offered
                 run.observer.decisions.next_block(number, draws.contexts)
-                parts = tuple(draws)  # a plain tuple is quicker to unpack
                 for row, time, client, top in zip(count(), times.tolist(), clients.tolist(), best.tolist()):
                     if (events and events[0][0] <= time) or not clock.feeding:
                         yield tick.at(time, REQUEST)
@@ -76,7 +75,7 @@ class Feeder:
                         clock._now = time
                     host = hosts[client] or run.client(client)
                     self.offered, self.last_time = number + 1, time
-                    host.post(host.offer, (number, time, parts, row, top))
+                    host.post(host.offer, (number, time, draws, row, top))
                     number += 1
                     if number == mark:
                         yield tick.at(time, REQUEST)  # a process that this request has started goes first

@@ -46,9 +46,7 @@ class Host:
         raise NotImplementedError
 
     def updated(self, layer: int) -> int:
-        versions = self.run.observer.decisions.versions
-        versions[layer] += 1
-        return versions[layer]
+        return self.run.observer.decisions.updated(layer, self.now)
 
     def merged(self, ids: Iterable[int]) -> None:
         self.run.observer.ledger.settle(ids, "merged")

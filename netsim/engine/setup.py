@@ -1,8 +1,7 @@
 """What the engine is given: built models, and nothing of where they came from."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,9 +13,6 @@ from netsim.problems.base import Problem
 from netsim.protocols.base import Protocol
 from netsim.workload.arrivals import Arrivals
 from netsim.workload.availability import Availability
-
-Sink = Callable[[str, Mapping[str, Any]], None]
-"""Takes a table's name and the next piece of it, by column."""
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from netsim.engine.clock import AVAILABILITY, REQUEST, Alarm, Clock
 from netsim.engine.feeder import Feeder
 from netsim.engine.host import ServerHost
 from netsim.engine.presence import ALWAYS, Presence
-from netsim.engine.setup import Setup, Sink
+from netsim.engine.setup import Setup
 from netsim.network.gateway import Gateway
 from netsim.network.transports.base import Route
 from netsim.observer.observer import Observer
+from netsim.observer.records import Sink
 from netsim.observer.traffic import UNDELIVERED
 from netsim.workload.arrivals import Block
 from netsim.workload.availability import Timeline, merged
@@ -44,7 +45,7 @@ class Run:
         self.world = setup.problem.world(cast, stream / "problem")
         self.task = self.world.task
         self.deployment = setup.protocol.deploy(self.task, stream / "protocol")
-        self.observer = Observer(setup, self.task, self.deployment, sink)
+        self.observer = Observer(self.task, self.deployment, sink, setup.record, setup.warmup)
         self.gateway = Gateway(setup.network.server, stream / "server", cast)
         self.answer: Any = None
         self.finished = False
@@ -122,7 +123,7 @@ class Run:
         while clock.live > 0 or (clock.live == 0 and self._summon()):
             clock.step()
             left -= 1
-            if progress != (progress := observer.decisions.served + observer.ledger.settled):
+            if progress != (progress := observer.decisions.observations + observer.ledger.settled):
                 left = patience
             elif not left:
                 # Clients that never stay long enough, or endless timers, must not hang the run.
@@ -186,8 +187,16 @@ class Run:
         if "messages" in self._setup.record:
             self._write_outages(now)
         row = {"status": "stalled" if reasons else "ok", "reason": "; ".join(reasons) or None}
-        row |= observer.close(now, self._feeder.last_time)
+        row |= observer.close(now, self._feeder.last_time, self._who())
         return row | {name: value for name, value in own.items() if name not in row}
+
+    def _who(self) -> dict[str, Any]:
+        cast = self._setup.cast
+        return {
+            "client": list(range(cast.clients)),
+            "name": [*(cast.names or ()), *[None] * cast.clients][: cast.clients],
+            "group": [cohort.name for cohort in self._setup.cohorts for _ in cohort.members],
+        }
 
     def _write_outages(self, now: int) -> None:
         rows = [

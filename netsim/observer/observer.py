@@ -3,16 +3,17 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from netsim.contract.nodes import Deployment, Task
 from netsim.core.units import SECOND
-from netsim.engine.setup import Setup, Sink
-from netsim.observer import decisions, traffic
+from netsim.observer import decisions, steps, traffic
 from netsim.observer.ledger import BrokenContract, Ledger
+from netsim.observer.load import OpenExchanges
+from netsim.observer.records import Sink
 
 _RESERVED = {"runs", "curves", "clients", "decisions", "messages", "traffic", "outages", "nodes", "links"}
 
@@ -26,13 +27,18 @@ def checkpoints() -> Iterator[int]:
 
 
 class Observer:
-    def __init__(self, setup: Setup, task: Task, deployment: Deployment, sink: Sink) -> None:
-        self._setup, self._sink = setup, sink
+    """All the measurements of one run. `record` names the optional tables, and `warmup` is a time."""
+
+    def __init__(
+        self, task: Task, deployment: Deployment, sink: Sink, record: Collection[str], warmup: int | None
+    ) -> None:
+        self._sink, self._warmup = sink, warmup
+        self.exchanges = OpenExchanges()
         self.ledger = Ledger(task.clients)
         self.decisions = decisions.Decisions(
-            task, deployment, self.ledger, sink if "decisions" in setup.record else None
+            task, deployment, self.ledger, sink if "decisions" in record else None
         )
-        self.traffic = traffic.Traffic(task.clients, sink if "messages" in setup.record else None)
+        self.traffic = traffic.Traffic(task.clients, sink if "messages" in record else None)
         self._curve: list[tuple[int, np.ndarray, np.ndarray]] = []
         self._at_warmup: dict[str, np.ndarray] | None = None
         self._own: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
@@ -47,7 +53,7 @@ class Observer:
 
     def warmed_up(self, _: None) -> None:
         self.book()
-        self._at_warmup = _totals(self.decisions.run_totals(), self.traffic.run_totals())
+        self._at_warmup = self._totals(self.decisions.run_totals(), self.traffic.run_totals())
 
     def record(self, table: str, row: Mapping[str, Any]) -> None:
         if table in _RESERVED or not (table.isascii() and table.isidentifier() and table.islower()):
@@ -56,15 +62,15 @@ class Observer:
             )
         self._own[table].append(dict(row))
 
-    def close(self, now: int, last_request: int) -> dict[str, Any]:
-        """Write the tables, and return the run's totals."""
+    def close(self, now: int, last_request: int, who: Mapping[str, Any]) -> dict[str, Any]:
+        """Write the tables, and return the run's totals. `who` has the first columns of `clients`."""
         self.checkpoint(now)
         self.decisions.check()
         fates = self.ledger.close()
-        self.decisions.trail.close()
-        self.traffic.trail.close()
+        self.decisions.log.close()
+        self.traffic.log.close()
         times, *totals = zip(*self._curve, strict=True)
-        curve = _totals(
+        curve = self._totals(
             *(np.frombuffer(b"".join(map(np.ndarray.tobytes, rows)), rows[0].dtype) for rows in totals)
         )
         latest = np.append(
@@ -72,7 +78,8 @@ class Observer:
         )  # the end stands in for a checkpoint at its count
         curve["time_s"] = np.array(times) / SECOND
         self._sink("curves", {name: column[latest] for name, column in curve.items()})
-        self._write_clients(fates)
+        by_client = self._totals(self.decisions.client_totals(), self.traffic.client_totals())
+        self._sink("clients", {**who, **by_client, **fates})
         if self.traffic.count:
             self._sink("traffic", self.traffic.by_kind())
         for table, rows in self._own.items():
@@ -81,12 +88,13 @@ class Observer:
         run = {name: column[-1].item() for name, column in curve.items()}
         run |= {"duration_s": run.pop("time_s"), "span_s": last_request / SECOND}
         run |= self._steady(run, last_request) | {name: counts.sum().item() for name, counts in fates.items()}
-        both = self.decisions.trail.hash.copy()
-        both.update(self.traffic.trail.hash.digest())
+        run |= self.decisions.run_columns() | self._write_over_time(now, last_request)
+        both = self.decisions.log.hash.copy()
+        both.update(self.traffic.log.hash.digest())
         return run | {"fingerprint": both.hexdigest()}
 
     def _steady(self, run: dict[str, Any], last_request: int) -> dict[str, float]:
-        warmup, before = self._setup.warmup, self._at_warmup
+        warmup, before = self._warmup, self._at_warmup
         if warmup is None:
             return {}
         return {
@@ -99,17 +107,28 @@ class Observer:
             )
         }
 
-    def _write_clients(self, fates: dict[str, np.ndarray]) -> None:
-        cast = self._setup.cast
-        who = {
-            "client": np.arange(cast.clients),
-            "name": [*(cast.names or ()), *[None] * cast.clients][: cast.clients],
-            "group": [cohort.name for cohort in self._setup.cohorts for _ in cohort.members],
-        }
-        self._sink(
-            "clients", who | _totals(self.decisions.client_totals(), self.traffic.client_totals()) | fates
+    def _write_over_time(self, now: int, last_request: int) -> dict[str, Any]:
+        """Write the `over-time` table, and return its peaks."""
+        rows = steps.shown(last_request, now)
+        table = self._totals(
+            steps.running(self.decisions.step_totals(), rows), steps.running(self.traffic.step_totals(), rows)
         )
+        lengths = np.diff(steps.ENDS[rows], prepend=0) / SECOND
+        sums, peaks = self.traffic.server.close(rows)
+        most_open = self.exchanges.close(rows)
+        unknown = bool(table["exchanges"][-1] and not most_open.any())  # no client ever said that it waits
+        table |= {
+            "time_s": steps.ENDS[rows] / SECOND,
+            "step_s": lengths,
+            "server_bytes_per_s": sums / lengths,
+            "server_peak_bytes_per_s": peaks,
+            "peak_open_exchanges": np.ma.array(most_open, mask=unknown),
+        }
+        self._sink("over-time", table)
+        return {
+            "server_peak_bytes_per_s": int(peaks.max()),
+            "peak_open_exchanges": None if unknown else int(most_open.max()),
+        }
 
-
-def _totals(decided: np.ndarray, sent: np.ndarray) -> dict[str, np.ndarray]:
-    return decisions.columns(decided) | traffic.columns(sent)
+    def _totals(self, decided: np.ndarray, sent: np.ndarray) -> dict[str, np.ndarray]:
+        return self.decisions.columns(decided) | traffic.columns(sent)

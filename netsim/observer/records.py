@@ -2,19 +2,28 @@
 
 import hashlib
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
+Sink = Callable[[str, Mapping[str, Any]], None]
+"""Takes a table's name and the next piece of it, by column."""
+
 _PIECE = 1 << 16
+# A field's code for `struct`, and its type. `n` is the quickest integer to pack, and has 64 bits wherever
+# Numba runs; a flag is padded to as many.
+_FIELDS = {"": ("n", "i8"), "f": ("d", "f8"), "?": ("?7x", "<i8")}
 
 
-def layout(integers: str, floats: str = "", derived: str = "") -> tuple[Callable[..., bytes], np.dtype]:
-    """A packer of rows, and their type. The `derived` fields are floats that are filled in later."""
-    whole, real, later = integers.split(), floats.split(), derived.split()
-    row = np.dtype([(name, "i8") for name in whole] + [(name, "f8") for name in real + later])
-    # `n` is the quickest integer to pack, and has 64 bits wherever Numba runs.
-    return struct.Struct(f"{len(whole)}n{len(real)}d{8 * len(later)}x").pack, row
+def layout(packed: str, derived: str = "") -> tuple[Callable[..., bytes], np.dtype]:
+    """A packer of rows, and their type. The `derived` fields start as 0, and are filled in later.
+
+    A field is an integer, or a float as `name:f`, or a flag as `name:?`.
+    """
+    fields = [field.partition(":")[::2] for field in f"{packed} {derived}".split()]
+    codes = [_FIELDS[kind][0] for _, kind in fields[: len(packed.split())]] + ["8x"] * len(derived.split())
+    return struct.Struct("".join(codes)).pack, np.dtype([(name, _FIELDS[kind][1]) for name, kind in fields])
 
 
 def last_row(rows: np.ndarray) -> np.ndarray:
@@ -22,7 +31,7 @@ def last_row(rows: np.ndarray) -> np.ndarray:
     return np.frombuffer(rows[-1:].tobytes(), rows.dtype)
 
 
-class Trail:
+class RowLog:
     """Hashes the discrete fields of rows for the fingerprint, and passes rows to `write` if there is one."""
 
     def __init__(self, row: np.dtype, hashed: str, write: Callable[[np.ndarray], None] | None) -> None:
@@ -33,6 +42,7 @@ class Trail:
         self._count = 0
 
     def add(self, rows: np.ndarray) -> None:
+        """Take the next rows."""
         words = np.frombuffer(rows, np.int64).reshape(-1, self._width)
         self.hash.update(words.take(self._hashed, 1).tobytes())
         if self._write:
@@ -42,6 +52,7 @@ class Trail:
                 self.close()
 
     def close(self) -> None:
+        """Write the rows that are still kept."""
         if self._write and self._count:
             self._write(np.concatenate(self._kept))
         self._kept, self._count = [], 0

@@ -8,11 +8,12 @@ import numpy as np
 from netsim.contract import wire
 from netsim.contract.nodes import Message
 from netsim.core.units import SECOND
-from netsim.engine.setup import Sink
 from netsim.numerics.jit import kernel
-from netsim.observer.records import Trail, last_row, layout
+from netsim.observer import steps
+from netsim.observer.load import Throughput
+from netsim.observer.records import RowLog, Sink, last_row, layout
 
-_pack_charge, _CHARGE = layout("client kind up exchange messages bytes resent payload")
+_pack_charge, _CHARGE = layout("time client kind up exchange messages bytes resent payload")
 _pack_message, _MESSAGE = layout("number tag client up created sent delivered bytes payload")
 _TOTALS = np.dtype([(name, "i8") for name in ("exchanges", "messages", "up", "down", "resent", "payload")])
 _DIRECTIONS = np.array(["down", "up"], dtype=object)
@@ -30,9 +31,15 @@ class Parcel:
 
 
 @kernel
-def _book(charges: np.ndarray, clients: np.ndarray, kinds: np.ndarray) -> None:
+def _book(
+    charges: np.ndarray, ends: np.ndarray, by_client: np.ndarray, by_kind: np.ndarray, by_step: np.ndarray
+) -> None:
+    step = 0
     for charge in charges:
-        for total in (clients[charge["client"]], clients[-1], kinds[2 * charge["kind"] + charge["up"]]):
+        while charge["time"] >= ends[step]:
+            step += 1
+        kind = 2 * charge["kind"] + charge["up"]
+        for total in (by_client[charge["client"]], by_client[-1], by_kind[kind], by_step[step]):
             total["exchanges"] += charge["exchange"]
             total["messages"] += charge["messages"]
             total["up"] += charge["bytes"] * charge["up"]
@@ -44,11 +51,13 @@ def _book(charges: np.ndarray, clients: np.ndarray, kinds: np.ndarray) -> None:
 class Traffic:
     def __init__(self, clients: int, sink: Sink | None) -> None:
         self.count = 0
-        self.trail = Trail(_MESSAGE, "tag client up sent delivered bytes", self._write if sink else None)
+        self.server = Throughput()
+        self.log = RowLog(_MESSAGE, "tag client up sent delivered bytes", self._write if sink else None)
         self._sink = sink
         self._kinds: dict[str, tuple[int, int]] = {}  # each one's number and tag
         self._charges, self._messages = bytearray(), bytearray()
         self._by_client, self._by_kind = np.zeros(clients + 1, _TOTALS), np.zeros(0, _TOTALS)
+        self._by_step = np.zeros(len(steps.ENDS), _TOTALS)
 
     def sent(self, parcel: Parcel, now: int, cost: int, resent: int) -> None:
         message = parcel.message
@@ -59,30 +68,37 @@ class Traffic:
             self._by_kind = np.append(self._by_kind, np.zeros(2, _TOTALS))
         kind = self._kinds[message.kind][0]
         self._charges += _pack_charge(
-            parcel.client, kind, parcel.up, message.exchange, 1, cost, resent, message.size
+            now, parcel.client, kind, parcel.up, message.exchange, 1, cost, resent, message.size
         )
+        if not parcel.up:
+            self.server.add(now, cost)
 
-    def surcharge(self, parcel: Parcel, cost: int, resent: int = 0) -> None:
+    def surcharge(self, parcel: Parcel, now: int, cost: int, resent: int = 0) -> None:
         """More bytes for a message that is already on its way."""
         parcel.bytes += cost
         self._charges += _pack_charge(
-            parcel.client, self._kinds[parcel.message.kind][0], parcel.up, 0, 0, cost, resent, 0
+            now, parcel.client, self._kinds[parcel.message.kind][0], parcel.up, 0, 0, cost, resent, 0
         )
+        if not parcel.up:
+            self.server.add(now, cost)
 
     def ended(self, p: Parcel, delivered: int) -> None:
         tag, size = self._kinds[p.message.kind][1], p.message.size
         self._messages += _pack_message(
             p.number, tag, p.client, p.up, p.created, p.sent, delivered, p.bytes, size
         )
+        if p.up and delivered != UNDELIVERED:
+            self.server.add(delivered, p.bytes)
         if len(self._messages) > 1 << 20:
             self.book()
 
     def book(self) -> None:
         if self._charges:
-            _book(np.frombuffer(self._charges, _CHARGE), self._by_client, self._by_kind)
+            charges = np.frombuffer(self._charges, _CHARGE)
+            _book(charges, steps.ENDS, self._by_client, self._by_kind, self._by_step)
             self._charges = bytearray()
         if self._messages:
-            self.trail.add(np.frombuffer(self._messages, _MESSAGE))
+            self.log.add(np.frombuffer(self._messages, _MESSAGE))
             self._messages = bytearray()
 
     def run_totals(self) -> np.ndarray:
@@ -90,6 +106,9 @@ class Traffic:
 
     def client_totals(self) -> np.ndarray:
         return self._by_client[:-1]
+
+    def step_totals(self) -> np.ndarray:
+        return self._by_step
 
     def by_kind(self) -> dict[str, Any]:
         used = np.flatnonzero(self._by_kind["messages"])

@@ -47,6 +47,6 @@ def run_row(run: PlannedRun, parts: Mapping[str, Part], failures: Mapping[str, s
         return {"status": "failed", "reason": failures[run.key]}
     row = dict(parts[run.key].row)
     twins = [f"its {kind} twin failed: {failures[key]}" for kind, key in run.twins.items() if key in failures]
-    row["warning"] = "; ".join(filter(None, [_warning(run, row), *twins])) or None
+    row["warning"] = "; ".join(filter(None, [row.get("warning"), _warning(run, row), *twins])) or None
     row["speedup"] = float(getattr(run.point.settings.arrivals, "speedup", 1))
     return row | (_split(run, row, parts) if run.twins else {})

@@ -1,0 +1,70 @@
+"""The server's load over time: the bytes that it sends and gets, and the exchanges that are open."""
+
+import numpy as np
+
+from netsim.core.units import SECOND
+from netsim.observer import steps
+
+
+class Throughput:
+    """The server's bytes in each step, and in the step's busiest whole second."""
+
+    def __init__(self) -> None:
+        self._sums = np.zeros(len(steps.ENDS), np.int64)
+        self._peaks = np.zeros(len(steps.ENDS), np.int64)  # by the step in which the second begins
+        self._step = self._step_ends = self._in_step = 0
+        self._second_step = self._second_ends = self._in_second = 0
+
+    def add(self, now: int, size: int) -> None:
+        """Count bytes that leave or reach the server now."""
+        if now >= self._step_ends:
+            self._end_step()
+            self._step = steps.step_at(now)
+            self._step_ends = int(steps.ENDS[self._step])
+        if now >= self._second_ends:
+            self._end_second()
+            start = now - now % SECOND
+            self._second_step, self._second_ends = steps.step_at(start), start + SECOND
+        self._in_step += size
+        self._in_second += size
+
+    def _end_step(self) -> None:
+        self._sums[self._step] += self._in_step
+        self._in_step = 0
+
+    def _end_second(self) -> None:
+        self._peaks[self._second_step] = max(self._peaks[self._second_step], self._in_second)
+        self._in_second = 0
+
+    def close(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `steps.shown`: its bytes, and those of the busiest whole second that overlaps it."""
+        self._end_step()
+        self._end_second()
+        peaks = self._peaks[steps.ENDS.searchsorted(steps.STARTS // SECOND * SECOND, "right")]
+        return steps.joined(np.add, self._sums, rows), steps.joined(np.maximum, peaks, rows)
+
+
+class OpenExchanges:
+    """The most clients with an exchange open at once, in each step."""
+
+    def __init__(self) -> None:
+        self._peaks = np.zeros(len(steps.ENDS), np.int64)
+        self._open = self._peak = self._step = self._step_ends = 0
+
+    def change(self, now: int, opened: bool) -> None:
+        """A client has opened an exchange, or has none open any more."""
+        if now >= self._step_ends:
+            self._move_to(steps.step_at(now))
+        self._open += 1 if opened else -1
+        if self._open > self._peak:
+            self._peak = self._open
+
+    def _move_to(self, step: int) -> None:
+        self._peaks[self._step] = self._peak
+        self._peaks[self._step + 1 : step] = self._open
+        self._step, self._step_ends, self._peak = step, int(steps.ENDS[step]), self._open
+
+    def close(self, rows: np.ndarray) -> np.ndarray:
+        """The peak in each of `steps.shown`."""
+        self._move_to(min(rows[-1] + 1, len(steps.ENDS) - 1))
+        return steps.joined(np.maximum, self._peaks, rows)
