@@ -79,7 +79,8 @@ def read_back(message: Message, forms: Mapping[str, Form]) -> Message:
 
 def read(form: Form, plain: Any) -> Any:
     """The body of this form that was decoded as `plain`."""
-    origin, inner = typing.get_origin(form), typing.get_args(form)
+    origin: Any = typing.get_origin(form)
+    inner = typing.get_args(form)
     if form is Any:
         return plain
     if origin in (types.UnionType, typing.Union):
