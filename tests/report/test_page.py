@@ -17,7 +17,6 @@ from netsim.report.build import write_report
 from netsim.report.figures import style
 from netsim.report.output import saving
 from netsim.report.output.export import Table, latex
-from netsim.report.output.page import Page
 
 SCRIPT, MATHS, FORMULA = "<script>alert(1)</script>", r"_$\nope{$ 5% & more", "=1+1"
 LONG = "a_group_whose_name_runs_on_and_on_with_no_space_in_it_at_all"
@@ -256,18 +255,3 @@ def test_a_study_in_which_every_run_failed_still_has_a_report(tmp_path):
 def test_folders_are_compared_in_one_report(tmp_path):
     old, new = (planted({"a": regret}, name=name) for name, regret in (("old", 300), ("new", 200)))
     assert "new/a has the least regret." in write_report([old, new], tmp_path).read_text("utf-8")
-
-
-def test_a_new_report_removes_its_own_stale_files_and_no_others(tmp_path):
-    cells = pd.DataFrame({"a": ["1"]})
-    for name in ("first", "second"):
-        page = Page(tmp_path, "title")
-        page.section("Tables")
-        page.table(Table(name, name, "", cells, cells))
-        page.write()
-        (tmp_path / "tables" / "mine.csv").touch()
-    assert sorted(path.name for path in tmp_path.glob("tables/[!.]*")) == [
-        "mine.csv",
-        "second.csv",
-        "second.tex",
-    ]

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
@@ -105,8 +104,7 @@ def literal(text: str, width: int = 0, lines: int = 3) -> str:
 
 @contextmanager
 def theme() -> Iterator[None]:
-    with mpl.rc_context(_THEME), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in a script that the font lacks
+    with mpl.rc_context(_THEME):
         yield
 
 

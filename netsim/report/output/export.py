@@ -5,25 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from netsim.report.output.latex import escaped
 from netsim.results.tables import write_csv
-
-_LATEX = str.maketrans(
-    {
-        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-        **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a line break these would be its arguments
-        **dict.fromkeys("\n\r\t", " "),
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-        "−": "$-$",
-        "–": "--",
-        "µ": r"$\mu$",
-    }
-)
 
 
 class Table(NamedTuple):
@@ -42,7 +25,7 @@ def latex(table: Table) -> str:
     """A `tabular`, for a document that loads the booktabs package."""
     text = table.text
     head, *body = (
-        " & ".join(str(cell).translate(_LATEX) for cell in row) + r" \\"
+        " & ".join(escaped(str(cell)) for cell in row) + r" \\"
         for row in [text.columns, *text.itertuples(index=False)]
     )
     sides = "".join("r" if column in table.numeric else "l" for column in text.columns)

@@ -9,7 +9,7 @@ from netsim.report.analysis.measures import listed
 from netsim.results.written import Written, numbered
 
 _LOG = logging.getLogger("netsim")
-_OF_A_REPORT = re.compile(r"(figures|tables)/.*|report(-\d+)?\.html")
+_OF_A_REPORT = re.compile(r"(figures|tables)/.*|report(-\d+)?\.html|findings(-\d+)?\.json")
 _OLD_INDEX = ".written"
 """The first release listed its figures and tables in files of this name, without hashes."""
 

@@ -3,6 +3,7 @@
 It knows nothing of studies, so any report can be built from it.
 """
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,9 +13,18 @@ from typing import NamedTuple
 import jinja2
 
 from netsim.core.version import VERSION
+from netsim.report.analysis.measures import listed
 from netsim.report.output.export import Table, csv, latex
 from netsim.report.output.files import ReportFiles
-from netsim.report.output.saving import FigureJob, render
+from netsim.report.output.latex import unsettable
+from netsim.report.output.saving import Drawing, FigureJob, render
+
+_LOG = logging.getLogger("netsim")
+_BOXES = (
+    "The figures' font has no glyph for {}, so they show boxes there. "
+    "Use other labels, or draw on your own axes with a font that has them."
+)
+_CODES = "pdflatex has no glyph for {}, so the LaTeX tables show their codes. XeLaTeX can set them."
 
 
 class Picture(NamedTuple):
@@ -62,6 +72,7 @@ class Page:
         self.listings: dict[str, str] = {}
         """Texts to show as they are, such as the scenario, by title."""
         self.sections: list[Section] = []
+        self._attached: dict[str, str] = {}
 
     def section(self, title: str, intro: str = "") -> None:
         """Start a section. One that stays empty is left out."""
@@ -76,6 +87,10 @@ class Page:
         if len(table.text):
             self.sections[-1].tables.append(table)
 
+    def file(self, name: str, text: str) -> None:
+        """Write another file, such as 'findings.json', beside the page."""
+        self._attached[name] = text
+
     def write(self) -> Path:
         """Draw the figures and write all files. Returns the page's path."""
         jobs = [(section, job) for section in self.sections for job in section.jobs]
@@ -89,9 +104,24 @@ class Page:
             for place, table in enumerate(section.tables):
                 name = files.add(f"tables/{slug(table.name)}", csv=csv(table), tex=latex(table).encode())
                 section.tables[place] = table._replace(name=name)
+        for name, text in self._attached.items():
+            stem, _, suffix = name.rpartition(".")
+            files.add(stem, **{suffix: text.encode()})
+        self._warn_of_characters([drawing for drawing in drawings if drawing])
         name = files.add("report", html=self._html().encode())
         files.finish()
         return self.folder / f"{name}.html"
+
+    def _warn_of_characters(self, drawings: Sequence[Drawing]) -> None:
+        texts = (table.text.to_csv() for section in self.sections for table in section.tables)
+        for lacking, sentence in (
+            ({sign for drawing in drawings for sign in drawing.missing}, _BOXES),
+            (unsettable("".join(texts)), _CODES),
+        ):
+            if lacking:
+                warning = sentence.format(listed(f"{sign} (U+{ord(sign):04X})" for sign in sorted(lacking)))
+                self.warnings = [*self.warnings, warning]
+                _LOG.warning("Warning: %s", warning)
 
     def _html(self) -> str:
         environment = jinja2.Environment(

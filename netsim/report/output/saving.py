@@ -6,6 +6,7 @@ import functools
 import io
 import shutil
 import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +42,8 @@ class Drawing(NamedTuple):
     preview: str
     """A lighter PNG for a page, in base64."""
     size: tuple[int, int]
+    missing: frozenset[str]
+    """The characters that the font lacks, which are drawn as boxes."""
 
 
 @functools.cache
@@ -66,18 +69,24 @@ def _saved(figure: Figure) -> Drawing:
     figure.set_layout_engine(None)
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
     image.save(png, "png", dpi=(_DPI, _DPI), compress_level=3)
-    font = _small_font(str(font_manager.findfont(font_manager.FontProperties())))
+    whole = font_manager.findfont(font_manager.FontProperties())
+    font, rare = _small_font(str(whole)), set[str]()
     for text in figure.findobj(Text):
         if _COMMON.issuperset(text.get_text()) and font.exists():
             text.get_fontproperties().set_file(font)
+        rare |= set(text.get_text()) - _COMMON
+    missing = frozenset(sign for sign in rare if not font_manager.get_font(whole).get_char_index(ord(sign)))
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(light, "png")
-    return Drawing(png.getvalue(), pdf.getvalue(), base64.b64encode(light.getvalue()).decode(), image.size)
+    preview = base64.b64encode(light.getvalue()).decode()
+    return Drawing(png.getvalue(), pdf.getvalue(), preview, image.size, missing)
 
 
 def render(job: FigureJob) -> Drawing | None:
     """Draw a figure, touching no file of the report. None if the study has no data for it."""
-    with style.theme():
+    with style.theme(), warnings.catch_warnings():
+        # The page warns of `Drawing.missing` once, where Matplotlib would for each character.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = style.blank()
         try:
             job.draw(figure.axes[0])

@@ -1,0 +1,100 @@
+"""A report replaces the files that netsim wrote, and no others."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from netsim.report.output.export import Table
+from netsim.report.output.files import remove_report
+from netsim.report.output.page import Page
+from netsim.report.output.saving import FigureJob
+from netsim.results.written import RECORD, Written
+from netsim.study.reporting import report_folders
+
+RELEASED = Path(__file__).parents[1] / "releases" / "format-1"
+
+
+def write(folder, cell="1", name="summary", label=None):
+    page, cells = Page(folder, "title"), pd.DataFrame({"a": [cell]})
+    page.section("All")
+    page.table(Table(name, name, "", cells, cells))
+    page.file("findings.json", f"[{cell}]")
+    if label:
+        page.figure(FigureJob("regret", "Regret", "", lambda ax: ax.set_xlabel(label)))
+    return page.write()
+
+
+def plant(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def visible(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def test_a_report_in_the_users_folder_leaves_their_files_and_links_to_its_own(tmp_path, monkeypatch, caplog):
+    add = Page.figure
+    monkeypatch.setattr(Page, "figure", lambda page, job: job.name == "traffic by kind" and add(page, job))
+    mine = dict.fromkeys(["report.html", "figures/traffic-by-kind.pdf", "tables/summary.tex"], "mine")
+    plant(tmp_path, mine)
+    page = report_folders([RELEASED], tmp_path)
+    first = visible(tmp_path)
+    assert report_folders([RELEASED], tmp_path) == page == tmp_path / "report-2.html"
+    assert visible(tmp_path) == first
+    assert {name: (tmp_path / name).read_text() for name in mine} == mine
+    for name in ("figures/traffic-by-kind-2.pdf", "figures/traffic-by-kind-2.png", "tables/summary-2.tex"):
+        assert name in first and f'href="{name}"' in page.read_text("utf-8")
+    assert all(name in caplog.text for name in mine)
+
+
+@pytest.mark.parametrize("name", ["report.html", "findings.json", "tables/summary.tex"])
+def test_an_edited_file_is_neither_replaced_nor_removed(tmp_path, name):
+    write(tmp_path)
+    plant(tmp_path, {name: "edited"})
+    write(tmp_path, "2")
+    write(tmp_path, "3", "other")
+    remove_report(tmp_path)
+    assert visible(tmp_path) == {name}
+    assert (tmp_path / name).read_text() == "edited"
+
+
+def test_its_own_files_are_replaced_in_silence_and_other_commands_files_stay(tmp_path, caplog):
+    Written(tmp_path).write("recommended.yaml", b"name: a")
+    write(tmp_path, name="first")
+    write(tmp_path, "2", "second")
+    tables = {"tables/second.csv", "tables/second.tex"}
+    assert visible(tmp_path) == {"report.html", "findings.json", "recommended.yaml", *tables}
+    assert (tmp_path / "findings.json").read_text() == "[2]" and not caplog.text
+
+
+@pytest.mark.parametrize("record", ["", "[1]", '{"report.html": 5}'])
+def test_a_damaged_record_vouches_for_nothing(tmp_path, record):
+    before = write(tmp_path).read_bytes()
+    (tmp_path / RECORD).write_text(record)
+    assert write(tmp_path, "2").name == "report-2.html"
+    assert (tmp_path / "report.html").read_bytes() == before
+
+
+def test_a_copied_folder_is_still_netsims(tmp_path):
+    write(tmp_path / "a")
+    assert write(shutil.copytree(tmp_path / "a", tmp_path / "b"), "2").name == "report.html"
+
+
+def test_the_first_releases_report_is_moved_aside_whole(tmp_path, caplog):
+    old = {"report.html": "<footer>Made by netsim 0.1.0.</footer>", "tables/summary.tex": "perhaps edited"}
+    plant(tmp_path, old | {"tables/.written": "summary.csv\nsummary.tex", "tables/mine.tex": "mine"})
+    assert write(tmp_path).name == write(tmp_path).name == "report.html"
+    assert {name: (tmp_path / "earlier-report" / name).read_text() for name in old} == old
+    assert (tmp_path / "tables" / "mine.tex").read_text() == "mine"
+    assert caplog.text.count("earlier-report/") == 1
+
+
+def test_a_missing_glyph_is_warned_of_on_the_page_and_in_the_terminal(tmp_path, caplog):
+    assert "no glyph" not in write(tmp_path, label="ε-greedy, да").read_text("utf-8") + caplog.text
+    page = write(tmp_path, label="异步").read_text("utf-8")
+    for said in (page, caplog.text):
+        assert "no glyph for 异 (U+5F02) and 步 (U+6B65)" in said
