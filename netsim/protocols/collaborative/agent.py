@@ -112,7 +112,7 @@ class UploadingAgent(Agent):
         raise NotImplementedError
 
     def start(self, rejoined: bool) -> None:
-        self._fetching = rejoined
+        self.waiting = self._fetching = rejoined
         if rejoined:
             self.port.send(Message("fetch"))
         else:
@@ -128,10 +128,11 @@ class UploadingAgent(Agent):
             state: State = message.body
             self.counts, self.sums = state.counts.tolist(), state.sums.tolist()
             self._sent_counts, self._sent_sums = state.counts, state.sums
-            self._fetching = False
+            self.waiting = self._fetching = False
             for order in state.orders:
                 self.follow(order.kind, order.body)
         elif not self._fetching:  # otherwise the state, which is newer, is on its way
+            self.waiting = False
             self.follow(message.kind, message.body)
 
     def learn(self, observation: int, reward: float, sigma: float | None) -> float:
@@ -143,10 +144,15 @@ class UploadingAgent(Agent):
     def targets_met(self) -> None:
         self._upload()
 
+    def open_exchange(self, message: Message) -> None:
+        """Send a message that the server's next one answers."""
+        self.waiting = True
+        self.port.send(message)
+
     def _upload(self) -> None:
         if self.ids:
             counts, sums = np.array(self.counts), np.array(self.sums)
             body = Upload(counts - self._sent_counts, sums - self._sent_sums, self.take_spans())
-            self.port.send(Message("upload", body, carries=self.ids, exchange=True))
+            self.open_exchange(Message("upload", body, carries=self.ids, exchange=True))
             self.ids, self._since = array("q"), self.port.now
             self._sent_counts, self._sent_sums = counts, sums

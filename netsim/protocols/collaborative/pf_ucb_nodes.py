@@ -42,7 +42,7 @@ class PFUCBAgent(UploadingAgent):
         arms = survivors(self._own.arms, estimates, np.sqrt(schedule.confidence(phase) * variance))
         best = int(np.where(arms, estimates, -np.inf).argmax())
         self._own = self._own.narrowed(level, arms, best)
-        self.port.send(Message("active", Active(phase, level, arms, best), exchange=True))
+        self.open_exchange(Message("active", Active(phase, level, arms, best), exchange=True))
 
     def choose(self, contexts: np.ndarray) -> tuple[int, None] | None:
         if self._pulls or self._schedule.delta:

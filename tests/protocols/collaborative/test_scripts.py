@@ -24,7 +24,9 @@ def test_w_cpe_bai_draws_each_arm_then_follows_a_plan_and_answers():
         assert script.deliver(client, SERVER).body.sums.tolist() == REWARDS[client]
     for client in (0, 1):
         assert script.answer is None
+        assert script.clients[client].waiting
         more = (script.deliver(SERVER, client).body - 1).tolist()
+        assert not script.clients[client].waiting
         assert pull_all(script, client) == more == script.deliver(client, SERVER).body.counts.tolist()
     assert script.answer.arms == [0, 1]
     assert script.fates == dict.fromkeys(range(script.served), "merged")
