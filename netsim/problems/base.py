@@ -44,6 +44,10 @@ class World(ABC):
         """One request that has waited in a queue, as it is now."""
         return draws
 
+    def revise_for(self, client: int, draws: Draws, now: int) -> Draws:
+        """`revise`, for a world in which it matters whose request it is."""
+        return self.revise(draws, now)
+
     def columns(self, answer: Any) -> Mapping[str, Any]:
         """The problem's own columns for the `runs` table. `answer` is None if the protocol gave none."""
         return {}

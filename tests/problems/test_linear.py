@@ -145,7 +145,7 @@ def test_theta_rotates_once_a_period():
 def test_a_queued_request_meets_theta_as_it_is_then_with_its_own_noise():
     turning = world(drift={"type": "rotate", "period": "1 min"})
     early = turning.draw(np.array([0]), np.array([0]))
-    late = turning.revise(early, 30 * SECOND)
+    late = turning.revise_for(0, early, 30 * SECOND)
     np.testing.assert_allclose(late.means, -early.means)
     np.testing.assert_allclose(late.rewards - late.means, early.rewards - early.means)
 

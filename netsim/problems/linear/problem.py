@@ -13,10 +13,13 @@ from netsim.core.errors import InputError
 from netsim.core.settings import Cast, Count
 from netsim.core.streams import Stream
 from netsim.problems.base import LARGEST, Draws, Problem, World
+from netsim.problems.clicks import CLICK_FACTS, draw_clicks, redraw_clicks
 from netsim.problems.linear.attack import Attack, Attacker
 from netsim.problems.linear.contexts import Contexts
 from netsim.problems.linear.drift import AnyDrift, Rotate
 from netsim.problems.linear.noise import Noise, noise_facts, noise_source
+from netsim.problems.linear.rewards import Clicks
+from netsim.problems.linear.tastes import Tastes
 
 _NUMBERS = (int, float, np.integer, np.floating)
 
@@ -44,6 +47,8 @@ class Linear(Problem):
     theta: Annotated[Literal["random", "equal"] | tuple[float, ...], PlainValidator(_theta)] = "random"
     drift: AnyDrift | None = None
     attack: Attack | None = None
+    tastes: Tastes | None = None
+    rewards: Clicks | None = None
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -54,8 +59,10 @@ class Linear(Problem):
                 raise InputError(
                     f"has {len(self.theta)} numbers, and `dimension` is {self.dimension}", "theta"
                 )
-            if self.drift and not np.dot(self.theta, self.theta):
-                raise InputError("has no effect when θ is zero, since θ keeps its length", "drift")
+            if not np.dot(self.theta, self.theta):
+                self.refuse(["drift", "tastes"], "when θ is zero, since θ keeps its length")
+        if self.rewards:
+            self.refuse(["noise"], "beside `rewards: clicks`, which are 0 or 1")
         if (self.contexts.visible or 0) > self.dimension:
             raise InputError(f"is more than `dimension`, {self.dimension}", ("contexts", "visible"))
         if self.attack:
@@ -63,7 +70,8 @@ class Linear(Problem):
         return self
 
     def task(self, cast: Cast) -> Task:
-        return Task(cast.clients, cast.requests, self.arms, self.dimension, noise_facts(self.noise))
+        facts = CLICK_FACTS if self.rewards else noise_facts(self.noise)
+        return Task(cast.clients, cast.requests, self.arms, self.dimension, facts)
 
     def world(self, cast: Cast, stream: Stream) -> World:
         return LinearWorld(self, self.task(cast), stream)
@@ -78,30 +86,44 @@ class Linear(Problem):
 
 
 class LinearWorld(World):
+    """One replicate's θ, its path, the clients' tastes, and the draws of contexts and rewards."""
+
     def __init__(self, problem: Linear, task: Task, stream: Stream) -> None:
         super().__init__(task)
         self._theta = problem.first_theta(stream / "theta")
         self._path = problem.drift.path(self._theta, stream / "drift") if problem.drift else None
+        tastes = problem.tastes
+        self._personalise = tastes.source(task.clients, task.dimension, stream / "tastes") if tastes else None
         self._contexts = problem.contexts.source(task.arms, task.dimension, stream / "contexts")
         self._noise = noise_source(problem.noise, stream / "noise")
+        self._clicks = problem.rewards
+        self._first_clicks, self._later_clicks = (stream / "clicks").rng(), (stream / "revised").rng()
         self.corrupt = self._attacker = Attacker(problem.attack) if problem.attack else None
 
-    def _means(self, contexts: np.ndarray, times: np.ndarray) -> np.ndarray:
-        if self._path:
-            return (contexts @ self._path(times)[:, :, None])[:, :, 0]
-        return contexts @ self._theta
+    def _means(self, contexts: np.ndarray, times: np.ndarray, clients: np.ndarray) -> np.ndarray:
+        theta = self._path(times) if self._path else self._theta
+        if self._personalise:
+            theta = self._personalise(theta, clients)
+        scores = contexts @ theta if theta.ndim == 1 else (contexts @ theta[:, :, None])[:, :, 0]
+        return self._clicks.chances(scores) if self._clicks else scores
 
     def draw(self, times: np.ndarray, clients: np.ndarray) -> Draws:
         contexts = self._contexts(clients)
-        means = self._means(contexts, times)
+        means = self._means(contexts, times, clients)
+        if self._clicks:
+            return Draws(contexts, means, draw_clicks(means, self._first_clicks))
         errors, sigmas = self._noise(len(times))
         return Draws(contexts, means, means + errors[:, None], sigmas)
 
-    def revise(self, draws: Draws, now: int) -> Draws:
+    def revise_for(self, client: int, draws: Draws, now: int) -> Draws:
         if not self._path:
             return draws
-        means = self._means(draws.contexts, np.array([now]))
-        return draws._replace(means=means, rewards=draws.rewards - draws.means + means)
+        means = self._means(draws.contexts, np.array([now]), np.array([client]))
+        if self._clicks:
+            rewards = redraw_clicks(draws.rewards, draws.means, means, self._later_clicks)
+        else:
+            rewards = draws.rewards - draws.means + means
+        return draws._replace(means=means, rewards=rewards)
 
     def columns(self, answer: Any) -> Mapping[str, Any]:
         return {"corruption": self._attacker.spent} if self._attacker else {}

@@ -1,0 +1,24 @@
+"""Rewards that are 0 or 1. One uniform number a request decides them for all its arms."""
+
+import numpy as np
+
+CLICK_FACTS = {"noise": 0.5, "clicks": True}
+"""For `Task.facts`. A reward between 0 and 1 has noise no wider than a Gaussian's of deviation ½."""
+
+
+def chance(log_odds: np.ndarray) -> np.ndarray:
+    """The sigmoid, in a form that cannot overflow."""
+    return np.exp(-np.logaddexp(0, -log_odds))
+
+
+def draw_clicks(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Clicks by request and arm, with these chances."""
+    return (rng.random((len(chances), 1)) < chances).astype(float)
+
+
+def redraw_clicks(
+    clicks: np.ndarray, before: np.ndarray, after: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """One request's clicks when its chances have moved, from a uniform number that agrees with the old."""
+    low, high = before[clicks == 0].max(initial=0), before[clicks == 1].min(initial=1)
+    return (rng.uniform(low, high) < after).astype(float)
