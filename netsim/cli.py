@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from netsim.core.errors import InputError
+from netsim.core.printing import remark, say
 from netsim.core.shipped import copy_shipped, shipped
 from netsim.core.version import VERSION
 
@@ -30,7 +32,7 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on t
 
 def _version(wanted: bool) -> None:
     if wanted:
-        print(f"netsim {VERSION}")
+        say(f"netsim {VERSION}")
         raise typer.Exit
 
 
@@ -59,15 +61,17 @@ def run(
     from netsim.scenario.load import load_study
 
     study = load_study(scenario, overrides)
+    remark(*(f"Warning: {text}" for text in study.warnings))  # now, while there is time to stop
 
-    from netsim.study import terminal
+    from netsim.study.progress_bar import progress_bar
     from netsim.study.runner import run_study
+    from netsim.study.terminal import show_outcome
 
-    with terminal.progress_bar(study.settings.name) as progress:
+    with progress_bar(study.settings.name) as progress:
         outcome = run_study(
             study, out, jobs, only=only, scheduler=scheduler, report=not no_report, progress=progress
         )
-    terminal.show_outcome(outcome, report=not no_report, traces=only is not None)
+    show_outcome(outcome, traces=only is not None)
     raise typer.Exit(FAILED if outcome.failures else 0)
 
 
@@ -84,7 +88,7 @@ def report(
     """Write a folder's report again, or compare several folders."""
     from netsim.study.reporting import report_folders
 
-    print(f"Report: {report_folders(folders, out)}")
+    say(f"Report: {report_folders(folders, out)}")
 
 
 @app.command()
@@ -93,7 +97,7 @@ def check(scenario: Scenario, overrides: Overrides = None) -> None:
     from netsim.scenario.load import load_study
     from netsim.study.preview import preview
 
-    print(*preview(load_study(scenario, overrides)), sep="\n")
+    say(*preview(load_study(scenario, overrides)))
 
 
 @app.command()
@@ -101,7 +105,7 @@ def bounds(scenario: Scenario, overrides: Overrides = None) -> None:
     """Print the lower bounds of a collaborative problem."""
     from netsim.study.bounds import describe
 
-    print(*describe(scenario, overrides), sep="\n")
+    say(*describe(scenario, overrides))
 
 
 @app.command()
@@ -130,12 +134,12 @@ def list_() -> None:
     """List the shipped scenarios and the models."""
     from netsim.core import registry
 
-    print("Scenarios")
+    say("Scenarios")
     for name, path in shipped().items():
-        print(f"  {name:<19}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
-    print("\nModels")
+        say(f"  {name:<19}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
+    say("\nModels")
     for kind in registry.kinds():
-        print(f"  {kind:<19}{', '.join(registry.names(kind))}")
+        say(f"  {kind:<19}{', '.join(registry.names(kind))}")
 
 
 @app.command()
@@ -147,23 +151,29 @@ def new(
 ) -> None:
     """Write a commented scenario to start from."""
     path = copy_shipped(template, Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml"))
-    print(f"Wrote {path}. Edit it, then: netsim run {path}")
+    say(f"Wrote {path}. Edit it, then: netsim run {path}")
+
+
+class _Remarks(logging.Handler):
+    """Prints the notices that netsim logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(record.getMessage())
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        getattr(stream, "reconfigure", lambda **_: None)(errors="replace")
+    """The `netsim` command."""
+    for stream in (sys.stdout, sys.stderr):  # for what a plugin or a library prints
+        getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
+    logging.getLogger("netsim").handlers = [_Remarks()]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except InputError as error:
-        print(f"netsim: {error}", file=sys.stderr)
+        remark(f"netsim: {error}")
         sys.exit(BAD_INPUT)
     except OSError as error:
-        print(
-            f"netsim: {error}. Finished runs are kept: put it right and run the same command.",
-            file=sys.stderr,
-        )
+        remark(f"netsim: {error}. Finished runs are kept: put it right and run the same command.")
         sys.exit(FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

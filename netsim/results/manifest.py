@@ -31,8 +31,9 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
-    write_text(folder / NAME, json.dumps({"format_version": FORMAT, **manifest}, indent=1) + "\n")
+def manifest_text(manifest: Mapping[str, Any]) -> str:
+    """What the file holds."""
+    return json.dumps({"format_version": FORMAT, **manifest}, indent=1) + "\n"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -41,6 +41,11 @@ def _checksum(path: Path) -> int:
     return total
 
 
+def _seal(name: str, about: Any) -> int:
+    """The checksum of what `run.json` says. It covers the part's name, so that no run passes for another."""
+    return zlib.crc32(json.dumps([name, about]).encode())
+
+
 class PartWriter:
     """Takes tables in pieces. Nothing has the part's name until `finish`."""
 
@@ -71,9 +76,9 @@ class PartWriter:
             file.close()
         checksums = {table: _checksum(self._draft / f"{table}.arrow") for table in self._writers}
         about = {"row": row, "record": sorted(record), "checksums": checksums}
-        (self._draft / _ROW).write_text(
-            json.dumps(about, default=lambda value: value.tolist()), encoding="utf-8"
-        )
+        about = json.loads(json.dumps(about, default=lambda value: value.tolist()))  # as it will be read
+        sealed = about | {"seal": _seal(self._path.name, about)}
+        (self._draft / _ROW).write_text(json.dumps(sealed), encoding="utf-8")
         _publish(self._draft, self._path)
 
 
@@ -98,6 +103,8 @@ def open_part(path: Path, record: Collection[str]) -> Part | None:
     """The part, if it is whole and has the tables that `record` asks for."""
     try:
         about = json.loads((path / _ROW).read_text(encoding="utf-8"))
+        if not isinstance(about, dict) or about.pop("seal") != _seal(path.name, about):
+            return None
         # After a power cut, a file can have its name and size without its content.
         whole = all(_checksum(path / f"{table}.arrow") == crc for table, crc in about["checksums"].items())
         return Part(path, about) if whole and set(record) <= set(about["record"]) else None

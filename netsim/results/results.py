@@ -140,7 +140,7 @@ def load(folder: str | Path) -> Results:
     def reader(name: str) -> Callable[[], pd.DataFrame]:
         def read() -> pd.DataFrame:
             try:
-                return pd.read_parquet(folder / f"{name}.parquet")
+                return pd.read_parquet(folder / f"{name}.parquet", page_checksum_verification=True)
             except (OSError, ValueError) as error:
                 cause = f"cannot read {folder / name}.parquet ({error}). Run the study again to rebuild it."
                 raise InputError(cause) from None

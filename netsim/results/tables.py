@@ -8,9 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from netsim.results.manifest import replacing
 from netsim.results.parts import Part
+from netsim.results.written import Written
 
+_PARQUET = {"compression": "zstd", "write_page_checksum": True}
 _ROW_GROUP = 1 << 17
 _MOST_PIECES = 1000  # however few its rows, a piece takes tens of kilobytes
 _ON_REQUEST = {"decisions": "decisions", "messages": "messages", "outages": "messages"}
@@ -98,9 +99,8 @@ def _write_runs(path: Path, entries: Sequence[Entry], labels: pa.Table) -> None:
         {name: pa.array([entry.row.get(name) for entry in entries], from_pandas=True) for name in names}
     )
     own = _schema("runs", [rows.schema])
-    with replacing(path) as draft:
-        table = pa.table([*labels.columns, *_conformed(rows, own)], schema=_labelled(own, labels))
-        pq.write_table(table, draft, compression="zstd")
+    table = pa.table([*labels.columns, *_conformed(rows, own)], schema=_labelled(own, labels))
+    pq.write_table(table, path, **_PARQUET)
 
 
 def _write(path: Path, table: str, entries: Sequence[Entry], labels: pa.Table) -> None:
@@ -111,7 +111,7 @@ def _write(path: Path, table: str, entries: Sequence[Entry], labels: pa.Table) -
     schema = _labelled(own, labels)
     waiting: list[pa.RecordBatch] = []
     count = 0
-    with replacing(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as writer:
+    with pq.ParquetWriter(path, schema, **_PARQUET) as writer:
         for index, piece in pieces:
             columns = [pa.repeat(column[index], len(piece)) for column in labels.columns]
             waiting.append(pa.record_batch(columns + _conformed(piece, own), schema=schema))
@@ -132,9 +132,11 @@ def write_tables(folder: Path, entries: Sequence[Entry], record: Collection[str]
         for table in dict.fromkeys([*_ALWAYS, *found, *record])
         if _ON_REQUEST.get(table) in (None, *record)
     ]
+    written = Written(folder)
     for table in tables:
-        _write(folder / f"{table}.parquet", table, entries, labels)
-    with replacing(folder / "runs.csv") as draft:
+        with written.replacing(f"{table}.parquet") as draft:
+            _write(draft, table, entries, labels)
+    with written.replacing("runs.csv") as draft:
         write_csv(pd.read_parquet(folder / "runs.parquet", dtype_backend="numpy_nullable"), draft)
     return tables
 

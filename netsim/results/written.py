@@ -7,13 +7,17 @@ longer has its hash, and is the user's from then on. So is every file, if the re
 import hashlib
 import itertools
 import json
+import logging
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from netsim.results.manifest import replacing, write_text
+from netsim.results.manifest import UNFINISHED, replacing, write_text
 
 RECORD = ".written.json"
+_KEPT = "kept"
+_LOG = logging.getLogger("netsim")
 
 
 def numbered(name: str) -> Iterator[str]:
@@ -42,7 +46,8 @@ class Written:
 
     def is_own(self, name: str) -> bool:
         """Whether the file is there just as netsim wrote it."""
-        return (sha := self._hash_on_disk(name)) is not None and sha == self.hashes().get(name)
+        sha, hashes = self._hash_on_disk(name), self.hashes()
+        return sha is not None and sha in (hashes.get(name), hashes.get(name + UNFINISHED))
 
     def may_write(self, name: str, content: bytes) -> bool:
         """Whether writing this would lose nothing of the user's."""
@@ -60,6 +65,30 @@ class Written:
         self._record(self.hashes() | {name: _hash(content)})
         return path
 
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[Path]:
+        """A place to write a file that must have this very name. A user's file there moves to `kept/`."""
+        path = self.folder / name
+        with replacing(path) as draft:
+            yield draft
+            sha, found = _hash_file(draft), self._hash_on_disk(name)
+            if os.path.lexists(path) and found != sha and not self.is_own(name):
+                self._keep(name)
+            # Both versions are on record while one takes the other's place, should the command be killed.
+            self._record(self.hashes() | {name: sha, name + UNFINISHED: found or sha})
+        self._record({other: sha for other, sha in self.hashes().items() if other != name + UNFINISHED})
+
+    def replace(self, name: str, text: str) -> None:
+        """Write a text file, as `replacing` does."""
+        with self.replacing(name) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    def _keep(self, name: str) -> None:
+        kept = next(each for each in numbered(f"{_KEPT}/{name}") if not os.path.lexists(self.folder / each))
+        (self.folder / kept).parent.mkdir(exist_ok=True)
+        (self.folder / name).rename(self.folder / kept)
+        _LOG.warning("Warning: moved %s to %s, as it may hold your changes.", name, kept)
+
     def remove(self, name: str) -> None:
         """Remove the file if it is netsim's own, and otherwise leave it."""
         if self.is_own(name):
@@ -68,7 +97,7 @@ class Written:
 
     def _hash_on_disk(self, name: str) -> str | None:
         path = self.folder / name
-        return _hash(path.read_bytes()) if path.is_file() and not path.is_symlink() else None
+        return _hash_file(path) if path.is_file() and not path.is_symlink() else None
 
     def _record(self, hashes: dict[str, str]) -> None:
         write_text(self.folder / RECORD, json.dumps(hashes, indent=1, sort_keys=True) + "\n")
@@ -76,3 +105,8 @@ class Written:
 
 def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def _hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -77,10 +77,11 @@ def study_of(tree: Map, title: str) -> Study:
         )
         swept = read_sweep(tree)
         axes = {label: axes_for(swept, label) for label in tree["protocols"]}
-        runs = settings.replicates * sum(math.prod(map(len, own)) for own in axes.values())
+        runs = settings.replicates.max * sum(math.prod(map(len, own)) for own in axes.values())
         if runs > limits.RUNS:
+            makes = "can make" if settings.replicates.within else "makes"
             raise InputError(
-                f"makes {runs:,} runs; the limit is {limits.RUNS:,}", "sweep" if swept else "replicates"
+                f"{makes} {runs:,} runs; the limit is {limits.RUNS:,}", "sweep" if swept else "replicates"
             )
         notes: dict[str, None] = {}
         with plugged_in(settings.plugins):

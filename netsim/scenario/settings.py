@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from netsim.core import limits
 from netsim.core.errors import InputError, Key, dotted
@@ -18,6 +18,7 @@ from netsim.problems.base import Problem
 from netsim.protocols.base import Protocol
 from netsim.scenario import groups as grouping
 from netsim.scenario.groups import AnyAvailability, Group
+from netsim.scenario.replicates import Replicates, read_replicates
 from netsim.scenario.tuning import TuneSettings
 from netsim.workload.arrivals import Arrivals, Random
 
@@ -29,7 +30,9 @@ Twin = Literal["central", "ideal", "steady"]
 class StudySettings(Settings):
     name: Text = "study"
     description: Text | None = None
-    replicates: Annotated[Count, Field(le=limits.RUNS)] = 1
+    replicates: Annotated[Replicates, PlainValidator(read_replicates)] = Field(
+        default_factory=lambda: read_replicates(1)
+    )
     sweep: dict[str, Any] | None = None
     record: list[Literal["decisions", "messages"]] = Field(default_factory=list)
     explain: bool = False

@@ -17,6 +17,7 @@ from netsim.core.errors import InputError
 from netsim.core.files import digest
 from netsim.core.version import VERSION
 from netsim.results.manifest import NAME, UNFINISHED, read_manifest
+from netsim.results.written import RECORD
 from netsim.scenario.load import Study
 from netsim.study.plan import PlannedRun
 
@@ -56,11 +57,17 @@ def describe(study: Study, runs: list[PlannedRun]) -> dict[str, Any]:
         "protocols": {point.protocol: str(point.settings.protocol.type) for point in study.points},
         "aims": {point.protocol: point.settings.protocol.declared_aim() for point in study.points},
         "axes": axes,
-        "replicates": settings.replicates,
         "record": sorted(set(settings.record)),
         "explain": settings.explain,
         "notes": study.notes[:200],
         "warnings": study.warnings,
+    } | listing(runs)
+
+
+def listing(runs: list[PlannedRun]) -> dict[str, Any]:
+    """The part of a manifest that says which runs the folder is for."""
+    return {
+        "replicates": 1 + max(run.replicate for run in runs),
         "runs": {run.id: [run.point.protocol, run.key] for run in runs},
     }
 
@@ -71,7 +78,7 @@ def occupied(folder: Path, marker: str) -> str | None:
         return None
     if not folder.is_dir():
         return "it is a file"
-    harmless = (_LOCK, marker + UNFINISHED, ".DS_Store")
+    harmless = (_LOCK, marker + UNFINISHED, RECORD, RECORD + UNFINISHED, ".DS_Store")
     return "it holds other files" if any(path.name not in harmless for path in folder.iterdir()) else None
 
 
@@ -80,9 +87,14 @@ def conflict(folder: Path, new: Mapping[str, Any]) -> str | None:
     if not (folder / NAME).exists():
         return occupied(folder, NAME)
     try:
-        old = read_manifest(folder)
+        return _difference(read_manifest(folder), new)
     except InputError as error:
         return error.cause
+    except (LookupError, TypeError, AttributeError):
+        return f"its {NAME} is damaged"
+
+
+def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
     lost = {*map(tuple, old["runs"].values())} - {*map(tuple, new["runs"].values())}
     changed = [path for path, sha in old["inputs"].items() if new["inputs"].get(path, sha) != sha]
     if lost and changed:
@@ -93,11 +105,14 @@ def conflict(folder: Path, new: Mapping[str, Any]) -> str | None:
         )
     if set(old["record"]) - set(new["record"]) or old["explain"] > new["explain"]:
         return "it holds this study with more of `record` or `explain`, which would be lost"
+    return other_version(old["versions"])
+
+
+def other_version(old: Mapping[str, str]) -> str | None:
+    """Why runs made with these `versions` cannot stand beside new ones."""
     for name in ("netsim", "numpy", "numba"):  # what the numbers of a run depend on
-        if old["versions"][name] != new["versions"][name]:
-            return (
-                f"its runs were made with {name} {old['versions'][name]}, and this is {new['versions'][name]}"
-            )
+        if old[name] != versions()[name]:
+            return f"its runs were made with {name} {old[name]}, and this is {versions()[name]}"
     return None
 
 

@@ -1,27 +1,14 @@
 """Whether a study fits this machine."""
 
 import math
-from pathlib import Path
 
-import psutil
-
+from netsim.core import machine
 from netsim.core.errors import InputError
 from netsim.core.units import format_bytes
 from netsim.scenario.load import Point, Study
 from netsim.scenario.tree import where
 
 _PROCESS = 250_000_000
-
-
-def machine_memory() -> int:
-    """In bytes: the machine's, or its container's if that is less."""
-    total = psutil.virtual_memory().total
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        try:
-            total = min(total, int(Path("/sys/fs/cgroup", name).read_text()))
-        except (OSError, ValueError):
-            continue
-    return total
 
 
 def estimate(point: Point) -> int:
@@ -36,7 +23,7 @@ def estimate(point: Point) -> int:
 def workers_that_fit(study: Study) -> int:
     """How many of its largest runs fit in memory at once. Raises if not even one does."""
     largest = max(study.points, key=estimate)
-    needed, total = estimate(largest), machine_memory()
+    needed, total = estimate(largest), machine.memory()
     if needed > total:
         cause = f"a run needs about {format_bytes(needed)} of memory; this machine has {format_bytes(total)}."
         place = where(largest.tree, ("clients",)) or study.title

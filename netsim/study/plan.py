@@ -57,6 +57,7 @@ def input_hashes(settings: RunSettings, plugins: Iterable[Path]) -> frozenset[st
 
 
 def plan_runs(study: Study) -> list[PlannedRun]:
+    """Every run that the study may need."""
     runs = []
     for point in study.points:
         key, inputs = study.key(point.settings), input_hashes(point.settings, study.settings.plugins)
@@ -65,7 +66,7 @@ def plan_runs(study: Study) -> list[PlannedRun]:
         # An id is the same whatever else the study holds.
         about = [key, point.protocol, sorted((one.text, one.labels[at]) for one, at in point.steps.items())]
         stem = f"{slug(point.protocol, 'run')}-{hashlib.sha256(json.dumps(about).encode()).hexdigest()[:10]}"
-        for replicate in range(study.settings.replicates):
+        for replicate in range(study.settings.replicates.max):
             own = {kind: f"{twin}-r{replicate}" for kind, twin in twin_keys.items()}
             runs.append(
                 PlannedRun(f"{stem}-r{replicate}", point, replicate, f"{key}-r{replicate}", inputs, own)

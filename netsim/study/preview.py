@@ -22,9 +22,12 @@ def preview(study: Study) -> Iterator[str]:
     points, replicates = study.points, study.settings.replicates
     runs = plan_runs(study)
     twins = sum(job.twin is not None for job in plan_jobs(study, runs))
-    extra = f", and {twins:,} twins for `explain`" if twins else ""
-    made_of = f"{len(points):,} settings × {replicates:,} replicates"
-    yield f"{study.settings.name}: {len(runs):,} runs ({made_of}){extra}"
+    extra = f", and {'up to ' * bool(replicates.within)}{twins:,} twins for `explain`" if twins else ""
+    counts = replicates.min, replicates.max
+    made_of = f"{len(points):,} settings × {_span(counts)} replicates"
+    yield f"{study.settings.name}: {_span(len(points) * each for each in counts)} runs ({made_of}){extra}"
+    if replicates.within:
+        yield f"  replicates: until each 95% interval is within {100 * replicates.within:g}% of its mean"
     yield (
         f"  {_span(point.cast.clients for point in points)} clients, "
         f"{_span(point.cast.requests for point in points)} requests "
@@ -33,7 +36,7 @@ def preview(study: Study) -> Iterator[str]:
     )
     types = {point.protocol: point.settings.protocol.type for point in points}
     for label, count in Counter(point.protocol for point in points).items():
-        yield f"  protocol {label} ({types[label]}): {count * replicates:,} runs"
+        yield f"  protocol {label} ({types[label]}): {_span(count * each for each in counts)} runs"
     for one in study.swept:
         yield f"  sweep {one.text}: {', '.join(one.labels)}"
     yield from (f"  {note}" for note in tuning_notes(study))

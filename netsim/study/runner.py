@@ -1,40 +1,71 @@
 """Running a study: what is missing from its folder, then its tables and report."""
 
-import hashlib
-import json
 import os
 import tempfile
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from netsim.core.errors import InputError, suggest
-from netsim.report.output.files import remove_report
-from netsim.results.manifest import NAME, read_manifest, write_manifest, write_text
-from netsim.results.parts import note_failure, noted_failures, open_part
+from netsim.results.parts import note_failure, open_part
 from netsim.results.results import Results, load
-from netsim.results.tables import Entry, write_tables
-from netsim.scenario import yaml_text
 from netsim.scenario.load import Study, load_study
 from netsim.scenario.sources import Overrides, Source
 from netsim.study import folder as folders
+from netsim.study import publishing
 from netsim.study.interrupts import interruptible
 from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs, slug
-from netsim.study.rows import run_row
+from netsim.study.progress import Tally, Watcher
+from netsim.study.stopping import Row, select_runs
 from netsim.study.workers.job import Failure
 from netsim.study.workers.local import Launch, this_machine
 
-Progress = Callable[[int, int], None]
-"""Takes the jobs done, those found in the folder included, and the jobs in all."""
-
 
 class Outcome(NamedTuple):
+    """What a command did."""
+
     results: Results
     failures: list[Failure]
     reused: int
     """The jobs that the folder already held."""
+    report: Path | None
+
+
+class _Work:
+    """The jobs of one command. Each is looked for in the folder, or else tried once."""
+
+    def __init__(self, study: Study, parts: Path, tally: Tally, check: Callable[[], None]) -> None:
+        self._study, self._parts, self._tally, self._check = study, parts, tally, check
+        self._rows: dict[str, Row] = {}
+        self._seen: set[str] = set()
+        self.failures: list[Failure] = []
+
+    def finished(self, run: PlannedRun) -> Row | None:
+        """The run's row, if the folder has its part."""
+        return self._row(run.key, self._study.settings.record)
+
+    def _row(self, key: str, record: Sequence[str]) -> Row | None:
+        if key not in self._rows and (part := open_part(self._parts / key, record)):
+            self._rows[key] = part.row
+        return self._rows.get(key)
+
+    def do(self, runs: list[PlannedRun], launch: Launch) -> bool:
+        """Do what these runs still need. False if all had been seen to already."""
+        new = [job for job in plan_jobs(self._study, runs) if job.key not in self._seen]
+        if not new:
+            return False
+        self._seen.update(job.key for job in new)
+        missing: list[Job] = [job for job in new if not self._row(job.key, job.record)]
+        self._tally.expect(len(self._seen), self._tally.progress.reused + len(new) - len(missing))
+        with closing(launch(missing, self._parts, self._tally.advance)) as outcomes:
+            for job, failure in outcomes:
+                self._check()
+                note_failure(self._parts / job.key, failure.reason if failure else None)
+                self.failures += [failure] if failure else []
+                self._tally.end(job.key)
+        return True
 
 
 def _launcher(
@@ -46,7 +77,7 @@ def _launcher(
         raise InputError("--jobs has no effect with --scheduler: the cluster's workers set the number")
     from netsim.study.workers.cluster import connect
 
-    return nullcontext(connect(scheduler, study))
+    return connect(scheduler, study)
 
 
 def run_study(
@@ -57,68 +88,38 @@ def run_study(
     only: str | None = None,
     scheduler: str | None = None,
     report: bool = True,
-    progress: Progress = lambda done, total: None,
+    progress: Watcher = lambda progress: None,
 ) -> Outcome:
     """Run the study in `out`, by default a folder under `results/`."""
-    runs = plan_runs(study)
-    chosen = [run for run in runs if only in (None, run.id)]
-    if not chosen:
-        hint = suggest(only, [run.id for run in runs[:5000]])
+    possible = plan_runs(study)
+    alone = [run for run in possible if run.id == only]
+    if only is not None and not alone:
+        hint = suggest(only, [run.id for run in possible[:5000]])
         raise InputError(f"this study has no run '{only}'; the ids are in the `run` column. {hint}")
-    every, wanted = plan_jobs(study, runs), plan_jobs(study, chosen)
-    machine = _launcher(study, jobs, scheduler, len(every))
-    manifest, scenario = folders.describe(study, runs), yaml_text.dump(study.tree)
+    machine = _launcher(study, jobs, scheduler, len(plan_jobs(study, possible)))
+    manifest = folders.describe(study, possible)  # now, while the input files are as they were checked
     objects = partial(folders.conflict, new=manifest)
     folder = (
         (out or folders.default_folder(slug(study.settings.name, "study"), objects)).expanduser().absolute()
     )
+    tally = Tally(progress, open_ended=study.settings.replicates.within is not None and not alone)
     with interruptible() as check, folders.claim(folder, objects) as parts:
-        # While a study grows, the folder goes on describing the tables that it has.
-        if not (folder / NAME).exists() or "tables" not in read_manifest(folder):
-            write_manifest(folder, manifest)
-            write_text(folder / "scenario.yaml", scenario)
+        work = _Work(study, parts, tally, check)
+        held = publishing.held_runs(folder, possible) | {run.id for run in alone}
+        select = partial(select_runs, study, possible, work.finished, held)
+        selection = select()
+        publishing.mark(folder, study, manifest, selection.runs)
         parts.mkdir(exist_ok=True)
-        missing = [job for job in wanted if not open_part(parts / job.key, job.record)]
-        reused, failures = len(wanted) - len(missing), []
-        progress(reused, len(wanted))
-        with machine as launch, closing(launch(missing, parts)) as outcomes:
-            for done, (job, failure) in enumerate(outcomes, reused + 1):
-                check()
-                note_failure(parts / job.key, failure.reason if failure else None)
-                failures += [failure] if failure else []
-                progress(done, len(wanted))
-        _publish(study, _entries(study, runs, every, parts), folder, manifest, scenario)
-        results = load(folder)
+        with machine as launch:
+            while work.do(alone or selection.runs, launch):
+                selection = select()
+        publishing.publish(folder, study, manifest, selection)
+        results, page = load(folder), None
         if report:
             from netsim.report.build import write_report
 
-            write_report(results, folder)
-    return Outcome(results, failures, reused)
-
-
-def _entries(study: Study, runs: list[PlannedRun], jobs: list[Job], folder: Path) -> list[Entry]:
-    """The runs that have finished or failed, now or before."""
-    parts = {job.key: part for job in jobs if (part := open_part(folder / job.key, job.record))}
-    reasons = {key: reason for key, reason in noted_failures(folder).items() if key not in parts}
-    return [
-        Entry(run.labels(study), run_row(run, parts, reasons), parts.get(run.key))
-        for run in runs
-        if run.key in parts or run.key in reasons
-    ]
-
-
-def _publish(
-    study: Study, entries: list[Entry], folder: Path, manifest: dict[str, Any], scenario: str
-) -> None:
-    """Write the tables. Until all are there, the manifest names none, so no reader mixes old and new."""
-    shown = json.dumps([manifest, scenario, [(entry.labels, entry.row) for entry in entries]])
-    contents = hashlib.sha256(shown.encode()).hexdigest()
-    if read_manifest(folder).get("contents") != contents:
-        remove_report(folder)  # it shows other results than the tables now will
-    write_manifest(folder, manifest)
-    write_text(folder / "scenario.yaml", scenario)
-    tables = write_tables(folder, entries, study.settings.record)
-    write_manifest(folder, manifest | {"tables": tables, "contents": contents})
+            page = write_report(results, folder)
+    return Outcome(results, work.failures, tally.progress.reused, page)
 
 
 def run(

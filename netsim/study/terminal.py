@@ -1,78 +1,53 @@
-"""Progress and the summary, in the terminal. Users' text is never read as markup."""
+"""A study's summary, in the terminal. Users' text is never read as markup or as a command."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from netsim.study.runner import Outcome, Progress
+from netsim.core.printing import remark, say, visible
+from netsim.results.results import Results
+from netsim.study.runner import Outcome
 
 _MOST_ROWS = 60
 
 
-def _console(stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 200
-    return console
-
-
-@contextmanager
-def progress_bar(name: str) -> Iterator[Progress]:
-    console = _console(stderr=True)
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    try:
-        with progress.Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
-        ) as bar:
-            task = bar.add_task(name, total=None)
-
-            def advance(done: int, total: int) -> None:
-                label = name if done < total else f"{name}: writing results"
-                bar.update(task, completed=done, total=total, description=label)
-
-            yield advance
-    except KeyboardInterrupt:
-        console.print("Interrupted. Finished runs are kept: the same command does the rest.")
-        raise
-
-
-def show_outcome(outcome: Outcome, report: bool, traces: bool) -> None:
+def _show_summary(results: Results) -> None:
     from netsim.report.output.summary import summary_table
-    from netsim.report.prose.findings import headlines
 
-    console, results = _console(), outcome.results
     summary = summary_table(results)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for position, name in enumerate(summary.columns):
-        table.add_column(Text(str(name)), justify="right" if position else "left", overflow="fold")
+        table.add_column(Text(visible(name)), justify="right" if position else "left", overflow="fold")
     for row in summary.head(_MOST_ROWS).itertuples(index=False):
-        table.add_row(*(Text(str(cell)) for cell in row))
+        table.add_row(*(Text(visible(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
     console.print(table)
-    lines = [f"and {len(summary) - _MOST_ROWS:,} more rows"] if len(summary) > _MOST_ROWS else []
-    for line in [*lines, *headlines(results), ""]:
-        console.print(line, soft_wrap=True)
+    if len(summary) > _MOST_ROWS:
+        say(f"and {len(summary) - _MOST_ROWS:,} more rows")
+
+
+def show_outcome(outcome: Outcome, traces: bool) -> None:
+    """The summary, the findings, where things are, and what failed."""
+    from netsim.report.prose.findings import headlines
+
+    results = outcome.results
+    _show_summary(results)
+    say(*headlines(results), "")
     statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(results.runs["status"]).items())
-    print(f"Runs: {statuses}" + (f" ({outcome.reused:,} already done)" if outcome.reused else ""))
-    print(f"Results: {results.folder}")
-    if report and results.folder:
-        print(f"Report: {results.folder / 'report.html'}")
-    errors = _console(stderr=True)
+    say(f"Runs: {statuses}" + (f" ({outcome.reused:,} already done)" if outcome.reused else ""))
+    say(f"Results: {results.folder}")
+    if outcome.report:
+        say(f"Report: {outcome.report}")
     for reason, count in Counter(failure.reason for failure in outcome.failures).most_common(5):
-        errors.print(f"netsim: {count:,} failed: {reason}", soft_wrap=True)
+        remark(f"netsim: {count:,} failed: {reason}")
     if outcome.failures:
         first = next(iter(results.runs.loc[results.runs["status"] == "failed", "run"]), None)
         if traces:
-            errors.print(outcome.failures[0].trace, soft_wrap=True)
+            remark(outcome.failures[0].trace)
         elif first:
-            errors.print(f"For a traceback, add: --only {first}", soft_wrap=True)
+            remark(f"For a traceback, add: --only {first}")

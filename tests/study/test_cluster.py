@@ -147,10 +147,34 @@ def test_ctrl_c_stops_the_runs_on_the_cluster(dask, tmp_path):
     until(lambda: all(map(gone, held(cues))))
 
 
+def test_replicates_are_added_as_on_one_machine(dask, tmp_path):
+    scenario = SMALL | {"replicates": {"min": 2, "max": 6, "within": "1%"}}
+    assert len(on(dask, scenario, tmp_path / "out").results.runs) == 12
+    assert_same_tables(tmp_path / "out", netsim.run(scenario, jobs=1))
+
+
+def test_a_scheduler_that_hangs_is_named_and_given_up(dask, tmp_path, monkeypatch, capsys):
+    cues, out = tmp_path / "cues", tmp_path / "out"
+    scenario = cued_scenario(tmp_path, cues, protocols={"p": "fedlinucb"})
+    (cues / "30").write_text("hold")
+    monkeypatch.setattr(cluster, "_PATIENCE_S", 2)
+    with ThreadPoolExecutor(1) as background:
+        try:
+            study = background.submit(on, dask, scenario, out)
+            until(lambda: held(cues) or study.done())
+            dask.scheduler.send_signal(signal.SIGSTOP)
+            with pytest.raises(ConnectionError, match=r"lost the Dask scheduler .* not answered for 6 s"):
+                study.result(timeout=180)
+        finally:
+            dask.scheduler.send_signal(signal.SIGCONT)
+            (cues / "30").unlink()
+    assert "has not answered for 2 s" in capsys.readouterr().err
+
+
 def test_a_lost_scheduler_is_a_clear_error_and_loses_no_run(dask, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "_PATIENCE_S", 2)
     cues, out = tmp_path / "cues", tmp_path / "out"
     scenario = cued_scenario(tmp_path, cues, replicates=5)
     with pytest.raises(ConnectionError, match="lost the Dask scheduler"):
-        on(dask, scenario, out, progress=lambda done, total: done == 2 and dask.scheduler.kill())
+        on(dask, scenario, out, progress=lambda progress: progress.done == 2 and dask.scheduler.kill())
     assert run_study(load_study(scenario), out, 1, report=False).reused >= 2

@@ -218,8 +218,8 @@ def test_the_default_folder_moves_on_for_a_different_study(tmp_path, monkeypatch
 def test_a_file_that_changes_during_the_study_is_not_taken_for_the_old_one(expected, scenario, out, tmp_path):
     log = (tmp_path / "log.csv").read_text()
 
-    def edit(done, total):
-        if done == 3:
+    def edit(progress):
+        if progress.done == 3:
             (tmp_path / "log.csv").write_text(log.replace("c1,", "c2,"))
 
     runs = study(scenario, out, progress=edit).results.runs

@@ -12,6 +12,7 @@ from support import ASYNC, ROOT, SMALL, SYNC
 import netsim
 from netsim.report.output.page import Page
 from netsim.scenario.load import load_study
+from netsim.study.folder import versions
 from netsim.study.preview import preview
 from netsim.study.tune.command import tune_command
 from netsim.study.tune.space import spaces
@@ -166,6 +167,26 @@ def test_the_budget_is_in_the_logs_own_time_and_can_bind_the_server(tune, tmp_pa
     fitting = finals["steady_regret_per_s"].mean()[finals["bytes_per_s"].max() <= 1e6 / 86_400]
     assert fitting.idxmin() == about["recommended"]["setting"]
     assert "steady regret" in said and "`speedup` 100" in said
+
+
+def test_a_second_search_keeps_what_the_user_has_edited(tune, tmp_path):
+    out = tmp_path / "out"
+    tune("1 MB/s")
+    first = (out / "recommended.yaml").read_text()
+    for name in ("recommended.yaml", "cheapest.yaml", "trials.csv"):
+        (out / name).write_text("mine")
+    for _ in range(2):
+        assert f"Recommended: {out / 'recommended-2.yaml'} (" in tune("1 MB/s")[2]
+        found = {path.name: path.read_text() for path in [*out.glob("*.yaml"), *out.glob("kept/*")]}
+        mine = dict.fromkeys(["recommended.yaml", "cheapest.yaml", "trials.csv"], "mine")
+        assert found == mine | {"recommended-2.yaml": first}
+
+
+def test_a_search_is_not_resumed_with_another_numpy(tune, monkeypatch):
+    tune("1 MB/s")
+    monkeypatch.setitem(versions(), "numpy", "9.9")
+    with pytest.raises(netsim.InputError, match=r"made with numpy .*, and this is 9\.9"):
+        tune("1 MB/s")
 
 
 def test_when_nothing_fits_it_gives_the_cheapest_setting_in_the_ranges(tune, tmp_path):

@@ -12,6 +12,7 @@ from netsim.core.errors import InputError
 from netsim.results.parts import Part, open_part
 from netsim.scenario.load import Study
 from netsim.study.plan import Job, input_hashes
+from netsim.study.progress import Tally
 from netsim.study.tune.space import Knob, SearchSpace, written
 from netsim.study.workers.local import Launch
 
@@ -72,11 +73,12 @@ class Bench:
         binds: str,
         parts: Path,
         launch: Launch,
-        step: Callable[[], None],
+        tally: Tally,
+        check: Callable[[], None],
     ) -> None:
-        """`step` is called after each run."""
+        """`check` is called after each run, and may raise to stop the search."""
         self._replicates, self._binds = replicates, binds
-        self._parts, self._launch, self._step = parts, launch, step
+        self._parts, self._launch, self._tally, self._check = parts, launch, tally, check
         self._settings: dict[tuple[str, str], Setting] = {}
 
     def setting(self, space: SearchSpace, values: dict[Knob, Any]) -> Setting:
@@ -94,12 +96,13 @@ class Bench:
         wanted = {one: self._jobs(one, stage) for one in settings if stage not in one.measurements}
         jobs = {job.key: job for own in wanted.values() for job in own}
         missing = [job for job in jobs.values() if not open_part(self._parts / job.key, ())]
-        for _ in range(len(jobs) - len(missing)):
-            self._step()
+        done, expected, reused, *_ = self._tally.progress
+        self._tally.expect(max(expected, done + len(jobs) + 1), reused + len(jobs) - len(missing))
         failures = {}
-        with closing(self._launch(missing, self._parts)) as outcomes:
+        with closing(self._launch(missing, self._parts, self._tally.advance)) as outcomes:
             for job, failure in outcomes:
-                self._step()
+                self._check()
+                self._tally.end(job.key)
                 failures[job.key] = failure and failure.reason
         for one, own in wanted.items():
             one.measurements[stage] = [

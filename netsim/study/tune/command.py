@@ -2,8 +2,9 @@
 
 import hashlib
 import importlib.util
-import itertools
 import json
+import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,26 +12,29 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from netsim.core.errors import InputError, dotted, missing_extra, suggest
+from netsim.core.printing import say
 from netsim.core.units import SECOND, parse_data_rate, time_unit
 from netsim.core.version import VERSION
 from netsim.report.tuning.findings import Tuning, cautions, findings
-from netsim.results.manifest import replacing, write_text
 from netsim.results.tables import write_csv
+from netsim.results.written import Written
 from netsim.scenario import yaml_text
 from netsim.scenario.load import Study, load_study
 from netsim.scenario.sources import Overrides, Source
 from netsim.scenario.tree import Map, plain, where
 from netsim.scenario.tuning import TuneSettings
 from netsim.study import folder as folders
-from netsim.study import terminal
 from netsim.study.interrupts import interruptible
 from netsim.study.plan import slug
+from netsim.study.progress import Tally
+from netsim.study.progress_bar import progress_bar
 from netsim.study.tune.bench import Bench, Setting, Stage
 from netsim.study.tune.finals import Choice, choose
 from netsim.study.tune.space import SearchSpace, spaces
 from netsim.study.workers.local import this_machine
 
 _MARKER = "tuning.json"
+_CHOSEN = re.compile(r"(recommended|cheapest)(-\d+)?\.yaml")
 _BINDS = ("client", "server")
 _PERIODS = ("s", "min", "h", "day", "week")
 
@@ -69,7 +73,7 @@ def _identity(study: Study, settings: TuneSettings, budget: Budget) -> str:
     """Equal for two commands exactly when they make the same search."""
     protocols = [(point.protocol, study.key(point.settings)) for point in study.points]
     ranges = plain(study.tree["tune"].get("ranges")) if settings.ranges else None
-    counts = [study.settings.replicates, settings.trials, settings.confirm]
+    counts = [study.settings.replicates.min, settings.trials, settings.confirm]
     about = [VERSION, protocols, ranges, counts, budget.bytes_per_s, budget.binds]
     return hashlib.sha256(json.dumps(about).encode()).hexdigest()
 
@@ -78,10 +82,13 @@ def _conflict(identity: str, folder: Path) -> str | None:
     if not (folder / _MARKER).exists():
         return folders.occupied(folder, _MARKER)
     try:
-        same = json.loads((folder / _MARKER).read_bytes())["identity"] == identity
+        about = json.loads((folder / _MARKER).read_bytes())
+        if about["identity"] != identity:
+            return "it holds a search with another scenario, input file or budget"
+        # The first release noted no versions, and none of its parts is used again.
+        return folders.other_version(about["versions"]) if "versions" in about else None
     except (ValueError, LookupError, TypeError):
         return f"its {_MARKER} is not netsim's"
-    return None if same else "it holds a search with another scenario, input file or budget"
 
 
 def _stages(searched: int, fresh: int) -> dict[Stage, range]:
@@ -131,24 +138,36 @@ def _write(folder: Path, tuning: Tuning, choice: Choice, about: dict[str, Any]) 
     from netsim.report.tuning.page import write_tuning_report
 
     lines, scenario, kind = [], "", "recommended" if choice.fits else "cheapest"
-    for name in ("recommended.yaml", "cheapest.yaml"):
-        (folder / name).unlink(missing_ok=True)
+    written = Written(folder)
+    for name in filter(_CHOSEN.fullmatch, written.hashes()):
+        written.remove(name)
     if choice.setting:
         tree = Map(choice.setting.study.tree)
         tree["name"] = f"{tuning.name}-{kind}"
         heading = (
             f"# The {kind} setting for {tuning.rate(tuning.budget)} ({tuning.binds}), from netsim tune.\n"
         )
-        write_text(folder / f"{kind}.yaml", scenario := heading + yaml_text.dump(tree))
-        lines.append(f"{kind.title()}: {folder / kind}.yaml")
+        scenario = heading + yaml_text.dump(tree)
+        path = written.write(f"{kind}.yaml", scenario.encode())
+        kept = "" if path.stem == kind else f" ({kind}.yaml may hold your changes, so it is left as it is)"
+        lines.append(f"{kind.title()}: {path}{kept}")
         values = {dotted(knob.key): plain(value) for knob, value in choice.setting.values.items()}
         about = about | {
             kind: {"setting": tuning.chosen, "protocol": choice.setting.space.label, "values": values}
         }
-    with replacing(folder / "trials.csv") as draft:
+    with written.replacing("trials.csv") as draft:
         write_csv(tuning.runs, draft)
-    write_text(folder / _MARKER, json.dumps(about | {"runs": len(tuning.runs)}, indent=1) + "\n")
+    written.replace(_MARKER, json.dumps(about | {"runs": len(tuning.runs)}, indent=1) + "\n")
     return [*lines, f"Report: {write_tuning_report(tuning, folder, scenario)}"]
+
+
+def _unused(study: Study, searched: list[SearchSpace], bench: Bench) -> Iterator[str]:
+    """The study's warnings, but for keys that the search brought into play."""
+    for text in study.warnings:
+        if any(all(text in one.study.warnings for one in bench.settings(space)) for space in searched):
+            yield text
+    if study.settings.replicates.within:
+        yield "`replicates.max` and `replicates.within` have no effect on a search: each trial has `min`."
 
 
 def tune_command(
@@ -163,33 +182,32 @@ def tune_command(
 
     identity = _identity(study, settings, budget)
     about = {"identity": identity, "budget_bytes_per_s": budget.bytes_per_s, "binds": binds}
+    about["versions"] = folders.versions()
     objects, name = partial(_conflict, identity), f"{slug(study.settings.name, 'study')}-tune"
     folder = (out or folders.default_folder(name, objects)).expanduser().absolute()
-    stages, done = _stages(study.settings.replicates, settings.confirm), itertools.count(1)
+    stages = _stages(study.settings.replicates.min, settings.confirm)
     tuned = sum(bool(space.knobs) for space in searched)
     expected = (tuned * settings.trials + len(searched)) * len(stages["search"])
     expected += (3 * tuned + 2 * len(searched)) * settings.confirm
     machine = this_machine(study, jobs)
     with (
-        terminal.progress_bar(study.settings.name) as progress,
+        progress_bar(study.settings.name) as progress,
         interruptible() as check,
         folders.claim(folder, objects) as parts,
     ):
         if not (folder / _MARKER).exists():
-            write_text(folder / _MARKER, json.dumps(about))
+            Written(folder).replace(_MARKER, json.dumps(about))
         parts.mkdir(exist_ok=True)
-
-        def step() -> None:
-            check()
-            progress(count := next(done), max(expected, count + 1))
-
+        tally = Tally(progress)
+        tally.expect(expected, 0)
         with machine as launch:
-            bench = Bench(stages, binds, parts, launch, step)
+            bench = Bench(stages, binds, parts, launch, tally, check)
             search(searched, bench, budget.bytes_per_s, settings.trials, study.points[0].settings.seed)
             choice = choose(searched, bench, budget.bytes_per_s)
-        progress(expected, expected)
+        tally.expect(tally.progress.done, tally.progress.reused)
         tuning = _tuning(study, budget, bench.settings(), choice)
         places = _write(folder, tuning, choice, about)
     said = [*map(" ".join, findings(tuning)), *(f"Warning: {text}" for text in cautions(tuning))]
-    print(*said, "", f"Runs: {len(tuning.runs):,}", *places, sep="\n")
+    said += [f"Warning: {text}" for text in _unused(study, searched, bench)]
+    say(*said, "", f"Runs: {len(tuning.runs):,}", *places)
     return int((tuning.runs["status"] == "failed").any())

@@ -1,32 +1,39 @@
 """Jobs on a Dask cluster. Its workers need netsim, but no disk in common; its scheduler needs only Dask."""
 
 import contextlib
+import functools
 import itertools
 import logging
-import sys
+import queue
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from netsim.core.errors import InputError, missing_extra
+from netsim.core.printing import remark
 from netsim.results.parts import unpack_part
 from netsim.scenario.load import Study
 from netsim.study.folder import versions
 from netsim.study.plan import Job
 from netsim.study.workers import shipping
-from netsim.study.workers.job import Failure
+from netsim.study.workers.heartbeat import Heartbeat
+from netsim.study.workers.job import Advance, Failure
 from netsim.study.workers.local import Launch, Outcomes
 
 _PATIENCE_S = 10
 _IN_FLIGHT = 10_000
 _FILES = "netsim-files-"
+_PROGRESS = "netsim-progress"
 
 
 def _remote() -> tuple[Callable[..., Any], Callable[..., Any]]:
     """What workers call. Inner functions travel as code, so they can answer where netsim is absent."""
+
+    topic = _PROGRESS
 
     def installed() -> dict[str, str]:
         try:
@@ -43,8 +50,11 @@ def _remote() -> tuple[Callable[..., Any], Callable[..., Any]]:
             return worker.address, found, None
         from netsim.study.workers.shipping import fulfil
 
+        def advance(key: str, share: float) -> None:
+            worker.log_event(topic, (study, key, share))
+
         try:
-            return worker.address, found, fulfil(study, files, order, worker.local_directory)
+            return worker.address, found, fulfil(study, files, order, worker.local_directory, advance)
         except OSError as error:
             return worker.address, found, error
 
@@ -91,7 +101,8 @@ def _client(address: str) -> Iterator[Any]:
         try:
             yield client
         finally:
-            client.close()
+            with contextlib.suppress(TimeoutError):
+                client.close(timeout=_PATIENCE_S)
     finally:
         log.setLevel(level)
 
@@ -107,11 +118,11 @@ def _tidy(client: Any, token: str) -> None:
     client.run(shipping.clear, held - live | {token}, on_error="ignore")
 
 
-def _collect(future: Any, part: Path) -> Failure | None:
+def _collect(heartbeat: Heartbeat, future: Any, part: Path) -> Failure | None:
     from distributed import KilledWorker
 
     try:
-        worker, found, answer = future.result()
+        worker, found, answer = heartbeat.wait_for(future.result)
     except KilledWorker:
         return Failure("every Dask worker that took it died")
     future.release()
@@ -124,59 +135,75 @@ def _collect(future: Any, part: Path) -> Failure | None:
     return None
 
 
-def _outcomes(client: Any, token: str, inputs: shipping.InputFiles, jobs: list[Job], parts: Path) -> Outcomes:
-    from distributed import as_completed
+class _Session:
+    """One study on a cluster. Its input files go there once, however many batches of jobs follow."""
 
-    _, netsim_run = _remote()
-    with warnings.catch_warnings():
-        # Scattered data would be lost with the worker that held it. A task can be done again.
-        warnings.filterwarnings("ignore", "Sending large graph")
-        files = client.submit(bytes, inputs.files, key=_FILES + token)
-    waiting, running, expected = iter(jobs), {}, versions()
-    ended = as_completed(loop=client.loop)
+    def __init__(self, client: Any, heartbeat: Heartbeat, inputs: shipping.InputFiles) -> None:
+        self._client, self._heartbeat, self._inputs = client, heartbeat, inputs
+        self._token = uuid.uuid4().hex
+        with warnings.catch_warnings():
+            # Scattered data would be lost with the worker that held it. A task can be done again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._files = client.submit(bytes, inputs.files, key=_FILES + self._token)
 
-    def submit(count: int) -> None:
-        for job in itertools.islice(waiting, count):
-            future = client.submit(netsim_run, token, files, inputs.order(job), expected, pure=False)
-            running[future.key] = job
-            ended.add(future)
+    def outcomes(self, jobs: list[Job], parts: Path, advance: Advance) -> Outcomes:
+        _, netsim_run = _remote()
+        waiting, running, expected = iter(jobs), {}, versions()
+        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    try:
+        def submit(count: int) -> None:
+            for job in itertools.islice(waiting, count):
+                arguments = self._token, self._files, self._inputs.order(job), expected
+                future = self._client.submit(netsim_run, *arguments, pure=False)
+                running[future.key] = job, future
+                future.add_done_callback(ended.put)
+
+        def hear(event: tuple[float, tuple[str, str, float]]) -> None:
+            _, (token, key, share) = event
+            if token == self._token:
+                advance(key, share)
+
+        self._client.subscribe_topic(_PROGRESS, hear)
         submit(_IN_FLIGHT)
-        for future in ended:
-            job = running.pop(future.key)
-            yield job, _collect(future, parts / job.key)
+        while running:
+            job, future = running.pop(self._heartbeat.wait_for(ended.get).key)
+            yield job, _collect(self._heartbeat, future, parts / job.key)
             submit(1)
-    finally:
-        if client.status == "running":
-            client.cancel(files)  # and with it every job that is left
+
+    def close(self) -> None:
+        """Stop every job that is left, and clear the workers."""
+        with contextlib.suppress(Exception):  # what is left goes when the workers do
+            self._heartbeat.wait_for(lambda: self._client.cancel(self._files))
+            self._heartbeat.wait_for(lambda: _tidy(self._client, self._token))
 
 
-def connect(address: str, study: Study) -> Launch:
-    """Check the cluster at this address, and return the function that runs the study's jobs on it."""
+def connect(address: str, study: Study) -> AbstractContextManager[Launch]:
+    """Check the cluster at this address. Within the block, the study's jobs can be run on it."""
     installed, _ = _remote()
     with _client(address) as client:
-        workers = client.run(installed)
+        workers = Heartbeat(client, address, _PATIENCE_S).wait_for(lambda: client.run(installed))
     for worker, found in workers.items():
         _same_versions(worker, found)
-    inputs = shipping.InputFiles(study)
+    return _launching(address, shipping.InputFiles(study), bool(workers))
 
-    def launch(jobs: list[Job], parts: Path) -> Outcomes:
-        if not jobs:
-            return
-        if not workers:
-            print(f"netsim: waiting for a worker to join {address}", file=sys.stderr)
-        token = uuid.uuid4().hex
-        with _client(address) as client:
+
+@contextlib.contextmanager
+def _launching(address: str, inputs: shipping.InputFiles, has_workers: bool) -> Iterator[Launch]:
+    with _client(address) as client, contextlib.ExitStack() as stack:
+        heartbeat = Heartbeat(client, address, _PATIENCE_S)
+
+        @functools.cache
+        def session() -> _Session:
+            if not has_workers:
+                remark(f"netsim: waiting for a worker to join {address}")
+            return stack.enter_context(contextlib.closing(_Session(client, heartbeat, inputs)))
+
+        def launch(jobs: list[Job], parts: Path, advance: Advance) -> Outcomes:
             try:
-                yield from _outcomes(client, token, inputs, jobs, parts)
+                yield from session().outcomes(jobs, parts, advance) if jobs else ()
             except Exception as error:
                 if isinstance(error, CancelledError) or client.status != "running":
                     raise ConnectionError(f"lost the Dask scheduler at {address}") from None
                 raise
-            finally:
-                with contextlib.suppress(Exception):  # what is left goes when the workers do
-                    if client.status == "running":
-                        _tidy(client, token)
 
-    return launch
+        yield launch

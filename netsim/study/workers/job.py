@@ -4,6 +4,7 @@ import errno
 import functools
 import os
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ from netsim.scenario import groups
 from netsim.scenario.plugins import plugged_in
 from netsim.scenario.settings import RunSettings
 from netsim.study.plan import Job, input_hashes
+
+Advance = Callable[[str, float], None]
+"""Takes the key of a running job, and the share of it that is done."""
 
 
 class Failure(NamedTuple):
@@ -59,7 +63,7 @@ def build_setup(settings: RunSettings, replicate: int, record: tuple[str, ...] =
     )
 
 
-def execute(job: Job, parts: Path) -> Failure | None:
+def execute(job: Job, parts: Path, advance: Advance) -> Failure | None:
     """Run the job and save it in the folder `parts`. A full disk raises; any other error is returned."""
     try:
         with plugged_in(job.plugins), _thread_pools().limit(limits=1), PartWriter(parts / job.key) as part:

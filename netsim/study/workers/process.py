@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from netsim.study.plan import Job
-from netsim.study.workers.job import Failure, execute
+from netsim.study.workers.job import Advance, Failure, execute
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -39,11 +39,12 @@ class Process:
     def alive(self) -> bool:
         return self._child.poll() is None
 
-    def execute(self, job: Job, parts: Path) -> Failure | None:
+    def execute(self, job: Job, parts: Path, advance: Advance) -> Failure | None:
         try:
             pickle.dump((job, parts), self._child.stdin)
             self._child.stdin.flush()
-            answer = pickle.load(self._child.stdout)
+            while isinstance(answer := pickle.load(self._child.stdout), float):
+                advance(job.key, answer)
         except (OSError, EOFError, pickle.UnpicklingError):
             return Failure(f"its worker process died: {_cause(self._child.wait())}", died=True)
         if isinstance(answer, OSError):
@@ -75,7 +76,7 @@ class ProcessPool:
         self._busy: set[Process] = set()
         self._closed = False
 
-    def execute(self, job: Job, parts: Path) -> Failure | None:
+    def execute(self, job: Job, parts: Path, advance: Advance) -> Failure | None:
         with self._lock:
             if self._closed:
                 return Failure("the study was stopped")
@@ -84,7 +85,7 @@ class ProcessPool:
             process = self._idle.pop() if self._idle else Process()
             self._busy.add(process)
         try:
-            return process.execute(job, parts)
+            return process.execute(job, parts, advance)
         finally:
             with self._lock:
                 self._busy.remove(process)
@@ -117,19 +118,21 @@ def _serve() -> None:
         finally:
             os._exit(1)  # the pipe closes when the parent ends, however it does
 
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        answer: Failure | OSError | None
-        try:
-            answer = execute(*waiting.get())
-        except OSError as error:
-            answer = error
+    def answer(news: float | Failure | OSError | None) -> None:
+        """The done share of the job in hand, or at last its outcome."""
         try:
             sys.stdout.flush()
-            pickle.dump(answer, answers)
+            pickle.dump(news, answers)
             answers.flush()
         except OSError:
             os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        try:
+            answer(execute(*waiting.get(), lambda _, share: answer(float(share))))
+        except OSError as error:
+            answer(error)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from netsim.results.parts import pack_part
 from netsim.scenario.load import Study
 from netsim.scenario.tree import Map, Seq, locate
 from netsim.study.plan import Job
-from netsim.study.workers.job import Failure
+from netsim.study.workers.job import Advance, Failure
 from netsim.study.workers.process import ProcessPool
 
 
@@ -95,7 +95,9 @@ _workspaces: dict[str, _Workspace] = {}
 _lock = threading.Lock()
 
 
-def fulfil(study: str, files: bytes, order: bytes, scratch: str) -> Failure | dict[str, bytes]:
+def fulfil(
+    study: str, files: bytes, order: bytes, scratch: str, advance: Advance
+) -> Failure | dict[str, bytes]:
     """On the other machine: run a job of the study with this token, and return the files of its part."""
     with _lock:
         if study not in _workspaces:
@@ -107,10 +109,10 @@ def fulfil(study: str, files: bytes, order: bytes, scratch: str) -> Failure | di
     job = replace(job, tree=tree, plugins=tuple(mirror / name for name in plugins))
     part = workspace.folder / "parts" / job.key
     try:
-        failure = workspace.pool.execute(job, part.parent)
+        failure = workspace.pool.execute(job, part.parent, advance)
         if failure and failure.died:
             # A batch system that ends a worker signals all its processes, which is no fault of the run.
-            failure = workspace.pool.execute(job, part.parent)
+            failure = workspace.pool.execute(job, part.parent, advance)
         return failure or pack_part(part)
     finally:
         shutil.rmtree(part, ignore_errors=True)

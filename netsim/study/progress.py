@@ -1,0 +1,74 @@
+"""How far a study has come."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+_SHARE_EVERY_S = 0.5
+
+
+class Progress(NamedTuple):
+    """Counts of jobs. The total can rise, as a study learns what it needs."""
+
+    done: int
+    total: int
+    reused: int = 0
+    """Of those done, the ones that the folder already held."""
+    under_way: float = 0
+    """The done shares of the running jobs, added up."""
+    open_ended: bool = False
+    """Whether more jobs may follow the total."""
+
+
+Watcher = Callable[[Progress], None]
+"""Told of each change, from any thread."""
+
+
+class Tally:
+    """Keeps the counts, and tells a watcher."""
+
+    def __init__(self, watcher: Watcher, open_ended: bool = False) -> None:
+        self._watcher = watcher
+        self._shares: dict[str, float] = {}
+        self._ended: set[str] = set()
+        self._lock = threading.Lock()
+        self.progress = Progress(0, 0, open_ended=open_ended)
+
+    def expect(self, total: int, reused: int) -> None:
+        """There are now `total` jobs in all, of which `reused` needed no work."""
+        with self._lock:
+            self._tell(total=total, reused=reused)
+
+    def advance(self, key: str, share: float) -> None:
+        """A running job has done this share of its work."""
+        with self._lock:
+            if key not in self._ended:  # a cluster's news can come late
+                self._shares[key] = share
+                self._tell()
+
+    def end(self, key: str) -> None:
+        """A job has finished or failed."""
+        with self._lock:
+            self._ended.add(key)
+            self._shares.pop(key, None)
+            self._tell()
+
+    def _tell(self, **changes: int) -> None:
+        progress = self.progress._replace(**changes)  # type: ignore[arg-type]
+        done, under_way = progress.reused + len(self._ended), sum(self._shares.values())
+        self.progress = progress._replace(done=done, under_way=under_way)
+        self._watcher(self.progress)
+
+
+def now_and_then(tell: Callable[[float], None]) -> Callable[[float], None]:
+    """Pass on a run's done share, but not so often that it costs time. A short run says nothing."""
+    due = time.monotonic() + _SHARE_EVERY_S
+
+    def sometimes(share: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _SHARE_EVERY_S
+            tell(share)
+
+    return sometimes

@@ -1,0 +1,107 @@
+"""Progress on the standard error: a bar in a terminal, and otherwise a plain line now and then."""
+
+import math
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from netsim.core.printing import remark, visible
+from netsim.study.progress import Progress, Watcher
+
+_FIRST_LINE_S = 10
+_LONGEST_SILENCE_S = 300
+"""The time between plain lines doubles up to this, so that a day's log stays short."""
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+class Status:
+    """The latest progress, in words."""
+
+    def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
+        self._now, self._began = now, now()
+        self._progress = Progress(0, 0)
+        self._first: tuple[float, float] | None = None
+        """The time and the work at the first news. Before that, workers were starting and compiling."""
+
+    def update(self, progress: Progress) -> None:
+        self._progress = progress
+        if self._first is None and self._work() > 0:
+            self._first = self._now(), self._work()
+
+    def _work(self) -> float:
+        return self._progress.done - self._progress.reused + self._progress.under_way
+
+    @property
+    def share(self) -> float:
+        """Of the whole study, from 0 to 1."""
+        return (self._progress.done + self._progress.under_way) / max(self._progress.total, 1)
+
+    def __str__(self) -> str:
+        progress, now = self._progress, self._now()
+        spent = f"{_clock(now - self._began)} so far"
+        if not progress.total:
+            return f"starting, {spent}"
+        if progress.done == progress.total:
+            return f"writing results, {spent}"
+        more = " or more" if progress.open_ended else ""
+        text = f"{progress.done:,} of {progress.total:,}{more} runs, {math.floor(100 * self.share)}%, {spent}"
+        if self._first and (gained := self._work() - self._first[1]) > 0:
+            left = (1 - self.share) * progress.total * (now - self._first[0]) / gained
+            text += f", about {_clock(left)}{more} left"
+        return text
+
+
+@contextmanager
+def _bar(name: str, status: Status, console: Console) -> Iterator[None]:
+    def draw() -> Table:
+        row = Table.grid(padding=(0, 1))
+        row.add_row(
+            Text(visible(name, sys.stderr)), ProgressBar(1, status.share, width=20), Text(str(status))
+        )
+        return row
+
+    with Live(console=console, transient=True, get_renderable=draw):
+        yield
+
+
+@contextmanager
+def _lines(name: str, status: Status) -> Iterator[None]:
+    ended = threading.Event()
+
+    def write() -> None:
+        silence = _FIRST_LINE_S
+        while not ended.wait(silence):
+            remark(f"{name}: {status}")
+            silence = min(2 * silence, _LONGEST_SILENCE_S)
+
+    writer = threading.Thread(target=write, daemon=True)
+    writer.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        writer.join()
+
+
+@contextmanager
+def progress_bar(name: str) -> Iterator[Watcher]:
+    """Show the progress of the study with this name until the block ends."""
+    console, status = Console(stderr=True), Status()
+    try:
+        with _bar(name, status, console) if console.is_interactive else _lines(name, status):
+            yield status.update
+    except KeyboardInterrupt:
+        remark("Interrupted. Finished runs are kept: the same command does the rest.")
+        raise

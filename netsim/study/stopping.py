@@ -1,0 +1,146 @@
+"""How many replicates each point of a sweep gets, under `replicates: {min, max, within}`.
+
+1. A point starts with `min` replicates of each of its protocols and their settings.
+2. It is done when the 95% interval of each one's ranked measure is within `within` of its mean.
+3. Otherwise it goes on to the count that the spreads so far call for, but at most to twice its count.
+4. It stops at `max`, and at a failed run, until that has been tried again.
+
+Each step reads only the first so many replicates. So the counts do not depend on the order in which runs
+end, on the number of jobs, or on interruptions.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netsim.report.analysis.measures import describe, listed
+from netsim.report.analysis.statistics import estimate
+from netsim.scenario.load import Point, Study
+from netsim.scenario.replicates import Replicates
+from netsim.study.plan import PlannedRun
+
+Row = Mapping[str, Any]
+Scores = Callable[[int], Sequence[Sequence[float]] | None]
+"""The first so many values of each setting at a point, or None if a run among them has not finished."""
+
+
+class Stop(NamedTuple):
+    """How far the rule gets at one point."""
+
+    count: int
+    widths: Sequence[float] | None
+    """Half of each setting's interval there, as a share of its mean. None if a run has not finished."""
+
+
+def _width(values: Sequence[float]) -> float:
+    found = estimate(values)
+    if not found.half > 0:  # all alike, or too few to have an interval: more of them would not help
+        return 0.0
+    return found.half / abs(found.mean) if found.mean else math.inf
+
+
+def stop(rule: Replicates, scores: Scores, held: int = 0) -> Stop:
+    """Follow the rule as far as finished runs allow. It never ends below the `held` replicates."""
+    assert rule.within
+    count = rule.min
+    while (values := scores(count)) is not None:
+        widths = [_width(each) for each in values]
+        if max(widths) > rule.within and count < rule.max:
+            called_for = count * (max(widths) / rule.within) ** 2
+            count = max(count + 1, math.ceil(min(called_for, 2 * count, rule.max)))
+        elif count < held:
+            count = held
+        else:
+            return Stop(count, widths)
+    return Stop(max(count, held), None)
+
+
+class Selection(NamedTuple):
+    """The runs that a study needs, as far as its finished runs tell."""
+
+    runs: list[PlannedRun]
+    warnings: list[str]
+    """Where the intervals are left wider than was asked for."""
+
+
+def select_runs(
+    study: Study,
+    possible: Sequence[PlannedRun],
+    finished: Callable[[PlannedRun], Row | None],
+    held: Collection[str],
+) -> Selection:
+    """Of the `possible` runs, those that the rule asks for. The runs with the ids `held` always stay."""
+    rule = study.settings.replicates
+    if rule.within is None:
+        return Selection(list(possible), [])
+    grid: dict[str, dict[int, list[PlannedRun]]] = defaultdict(lambda: defaultdict(list))
+    for run in possible:
+        grid[_where(run.point)][id(run.point)].append(run)
+    counts, wide, unfinished = {}, [], []
+    for where, by_setting in grid.items():
+        settings = list(by_setting.values())
+        least = max((run.replicate + 1 for runs in settings for run in runs if run.id in held), default=0)
+        count, widths = stop(rule, _scores(settings, finished), least)
+        counts.update(dict.fromkeys(by_setting, count))
+        if widths is None:
+            unfinished.append(where)
+        elif max(widths) > rule.within:
+            widest = settings[int(np.argmax(widths))]
+            measure = describe(_ranked(widest[0].point, [finished(run) or {} for run in widest[:count]])).name
+            place = f" at {where}" if where else ""
+            wide.append(f"±{100 * max(widths):.3g}% for the {measure} of {_name(widest[0].point)}{place}")
+    runs = [run for run in possible if run.replicate < counts[id(run.point)]]
+    return Selection(runs, _warnings(rule, wide, unfinished))
+
+
+def _scores(settings: Sequence[Sequence[PlannedRun]], finished: Callable[[PlannedRun], Row | None]) -> Scores:
+    def scores(count: int) -> list[list[float]] | None:
+        values = []
+        for runs in settings:
+            rows = [row for run in runs[:count] if (row := finished(run))]
+            if len(rows) < count:
+                return None
+            column = _ranked(runs[0].point, rows)
+            values.append([math.nan if row.get(column) is None else row[column] for row in rows])
+        return values
+
+    return scores
+
+
+def _ranked(point: Point, rows: Sequence[Row]) -> str:
+    """The column by which a report ranks this setting."""
+    if point.settings.protocol.declared_aim() == "best-arm" or any("correct" in row for row in rows):
+        return "samples"
+    steady = np.isfinite(np.array([row.get("steady_regret_per_s") for row in rows], float)).all()
+    return "steady_regret_per_s" if steady else "regret_offered"
+
+
+def _swept(point: Point, own: bool) -> str:
+    steps = (pair for pair in point.steps.items() if bool(pair[0].protocol) == own)
+    return ", ".join(f"{one.text} = {one.labels[step]}" for one, step in steps)
+
+
+def _where(point: Point) -> str:
+    """The values of the swept keys that all protocols meet."""
+    return _swept(point, own=False)
+
+
+def _name(point: Point) -> str:
+    return f"{point.protocol} ({setting})" if (setting := _swept(point, own=True)) else point.protocol
+
+
+def _warnings(rule: Replicates, wide: list[str], unfinished: list[str]) -> list[str]:
+    assert rule.within
+    goal, said = f"every interval was within {100 * rule.within:g}% of its mean", []
+    if wide:
+        widest = (
+            "The widest is" if len(wide) == 1 else f"That is so at {len(wide):,} points, whose widest are"
+        )
+        said.append(f"The `max` of {rule.max:,} replicates came before {goal}. {widest} {listed(wide, 10)}.")
+    if unfinished:
+        place = f" at {listed(unfinished, 10)}" if unfinished[0] else ""
+        said.append(f"Runs failed or are not done{place}, so replicates were not added until {goal}.")
+    return said

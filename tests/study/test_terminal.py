@@ -1,0 +1,73 @@
+"""What reaches a terminal or a log: users' text as text, every sign, and progress."""
+
+import io
+import json
+import os
+
+import pytest
+from studies import until
+from support import ASYNC, SMALL, cli
+
+from netsim.core.printing import visible
+from netsim.study import progress_bar
+from netsim.study.progress import Progress, Tally
+
+TITLE = "\x1b]0;title\x07\x9b2J"
+
+
+def stream(encoding):
+    return io.TextIOWrapper(io.BytesIO(), encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "shown"),
+    [
+        ("utf-8", "−3 ± 1 for λ\tMuñoz\n", "−3 ± 1 for λ\tMuñoz\n"),
+        ("cp1252", "−3 ± 1 for λ ≥ Δ, Muñoz 東", "-3 ± 1 for lambda >= Delta, Muñoz \\u6771"),
+        ("ascii", "−3 ± 1 × 2", "-3 +/- 1 x 2"),
+        ("utf-8", f"{TITLE}\r\u202e\udcff", "\\x1b]0;title\\x07\\x9b2J\\r\\u202e\\udcff"),
+    ],
+)
+def test_text_is_shown_as_text(encoding, text, shown):
+    assert visible(text, stream(encoding)) == shown
+
+
+def test_no_command_passes_an_escape_on_or_drops_a_sign(tmp_path):
+    latencies = [{"type": "constant", "value": "1 ms", "name": f"a{TITLE}"}, "1 s"]
+    scenario = SMALL | {"name": TITLE, "protocols": {"λ−1": ASYNC}, "sweep": {"network.latency": latencies}}
+    (tmp_path / "s.yaml").write_text(json.dumps(scenario | {"network": {"timeout": "1 s"}}))
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "encoding": "cp1252"}
+    ran, checked, refused = (
+        cli(*command, **options)
+        for command in (("run", "s.yaml", "--no-report", "--jobs", 1), ("check", "s.yaml"), ("check", TITLE))
+    )
+    for said in (ran.stdout, checked.stdout, refused.stderr):
+        assert "\\x1b]0;title" in said and not {"\x1b", "\x07", "?"} & set(said)
+    for said in (ran.stdout, checked.stdout):
+        assert "lambda-1" in said and "Warning: `network.timeout` has no effect" in said
+
+
+def test_the_time_left_counts_neither_the_start_nor_reused_runs():
+    now = 0
+    status = progress_bar.Status(lambda: now)
+    tally = Tally(status.update)
+    tally.expect(10, reused=8)
+    now = 60
+    tally.advance("a", 0.1)
+    assert str(status) == "8 of 10 runs, 81%, 0:01:00 so far"
+    now = 160
+    tally.advance("a", 0.35)
+    tally.advance("b", 0.25)
+    assert str(status) == "8 of 10 runs, 86%, 0:02:40 so far, about 0:04:40 left"
+    tally.end("a")
+    tally.advance("a", 0.9)
+    assert tally.progress == Progress(9, 10, 8, 0.25)
+
+
+def test_a_log_gets_plain_lines(capsys, monkeypatch):
+    monkeypatch.setattr(progress_bar, "_FIRST_LINE_S", 0.01)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    with progress_bar.progress_bar("long") as watcher:
+        watcher(Progress(0, 1, under_way=0.5))
+        said = until(lambda: "50%" in (text := capsys.readouterr().err) and text)
+    assert "long: 0 of 1 runs, 50%, 0:00:" in said and "\x1b" not in said
