@@ -78,6 +78,7 @@ _BUILT_IN = {
     },
     "transport": {
         "simple": "network.transports.simple:Simple",
+        "tcp": "network.transports.tcp.route:Tcp",
     },
     "link": {
         "constant": "network.links:ConstantRate",
