@@ -11,15 +11,17 @@ from netsim.core.errors import InputError
 from netsim.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from netsim.report.prose.findings import findings
     from netsim.results.results import Results, load
     from netsim.study.bounds import bounds
     from netsim.study.runner import run
 
-__all__ = ["InputError", "Results", "__version__", "bounds", "load", "run"]
+__all__ = ["InputError", "Results", "__version__", "bounds", "findings", "load", "run"]
 
 _HOMES = {
     "Results": "results.results",
     "load": "results.results",
+    "findings": "report.prose.findings",
     "run": "study.runner",
     "bounds": "study.bounds",
 }

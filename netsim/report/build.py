@@ -9,8 +9,7 @@ from netsim.report.contents import figure_jobs
 from netsim.report.output import tables
 from netsim.report.output.export import Table
 from netsim.report.output.page import Page
-from netsim.report.prose.cautions import cautions
-from netsim.report.prose.findings import findings
+from netsim.report.prose.findings import WARNING, as_json, sentences
 from netsim.report.prose.notes import NOTES
 from netsim.results.results import Results
 
@@ -23,11 +22,12 @@ def _sections(study: Grid) -> dict[str, list[Table]]:
     """Each section's tables, in the order of the page. `figure_jobs` uses the same titles."""
     rankings = [tables.ranking(study, goal) for goal in study.goals]
     return {
+        "Regret, traffic and staleness": [tables.summary(study)],
         "Ranking": [*rankings, tables.equal_bytes(study, study.goals[0])],
         "Identification": [tables.answers(study), tables.answer_times(study)] if study.identifying else [],
         "Regret": [tables.totals(study), tables.causes(study)],
-        "Traffic": [tables.traffic(study)],
-        "Staleness": [tables.staleness(study)],
+        "Traffic": [tables.traffic(study), tables.tails(study)],
+        "Staleness": [tables.staleness(study), tables.staleness_causes(study)],
         "Clients": [tables.groups(study)],
         "Rounds and network": [],
         "Stalled and failed runs": [tables.troubles(study)],
@@ -35,7 +35,9 @@ def _sections(study: Grid) -> dict[str, list[Table]]:
 
 
 def _facts(study: Grid) -> list[str]:
-    facts = [counted(len(study.runs), "run"), counted(study.replicates, "replicate")]
+    fewest = int(study.runs.groupby("cell").size().min())
+    replicates = f"{fewest:,} to " * (fewest < study.replicates) + counted(study.replicates, "replicate")
+    facts = [counted(len(study.runs), "run"), replicates]
     facts += [f"{axis.name}: {counted(len(axis.texts), 'value')}" for axis in study.conditions]
     kinds = study.results.protocols
     return facts + [
@@ -45,12 +47,15 @@ def _facts(study: Grid) -> list[str]:
 
 
 def write_report(results: Results | Sequence[Results], folder: Path) -> Path:
-    """Write `report.html`, `figures/` and `tables/` in the folder. Several results are compared."""
+    """Write `report.html`, `findings.json`, `figures/` and `tables/`. Several results are compared."""
     study = Grid(results)
     page = Page(
         Path(folder), study.results.name, study.results.manifest.get("description") or "", _facts(study)
     )
-    page.findings, page.warnings, page.notes = findings(study), cautions(study), NOTES
+    said = sentences(study)
+    page.findings = [(each.claim, each.evidence) for each in said if each.kind != WARNING]
+    page.warnings, page.notes = [each.claim for each in said if each.kind == WARNING], NOTES
+    page.file("findings.json", as_json(said))
     for number, source in enumerate(study.sources, 1):
         if source.scenario:
             page.listings["Scenario" if len(study.sources) == 1 else f"Scenario {number}: {source.name}"] = (

@@ -1,5 +1,6 @@
 """A run's row in `runs`: what the engine measured, with warnings and the split of its regret."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,17 +30,21 @@ def _warning(run: PlannedRun, row: Mapping[str, Any]) -> str | None:
 
 
 def _split(run: PlannedRun, row: Mapping[str, Any], parts: Mapping[str, Part]) -> dict[str, float | None]:
-    """Each step from the central learner to the run itself adds one cause, so the four add up."""
-    regrets = [
-        parts[key].row["regret_offered"] if (key := run.twins.get(kind)) in parts and key else None
-        for kind in ("central", "ideal", "steady")
-    ]
-    steps = [0.0, *regrets, row["regret_offered"]]
-    names = ("regret_learning", "regret_sparse", "regret_delay", "regret_dropout")
-    return {
-        name: None if before is None or after is None else after - before
-        for name, before, after in zip(names, steps, steps[1:], strict=False)
+    """Each step from the central learner to the run itself adds one cause, so the causes add up."""
+    twins = (run.twins.get(kind, "") for kind in ("central", "ideal", "steady"))
+    steps = [*(parts[key].row if key in parts else {} for key in twins), row]
+    causes = ("learning", "sparse", "delay", "dropout")
+    regrets = _rises([step.get("regret_offered") for step in steps])
+    gaps = _rises([step.get("information_gap_mean") for step in steps[1:]])  # a central learner has none
+    return {f"regret_{cause}": part for cause, part in zip(causes, regrets, strict=True)} | {
+        f"information_gap_{cause}": part for cause, part in zip(causes[1:], gaps, strict=True)
     }
+
+
+def _rises(values: list[float | None]) -> list[float | None]:
+    """From zero to the first value, and from each to the next."""
+    pairs = itertools.pairwise([0.0, *values])
+    return [None if before is None or after is None else after - before for before, after in pairs]
 
 
 def run_row(run: PlannedRun, parts: Mapping[str, Part], failures: Mapping[str, str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Findings on tables with a planted answer, and the rates at which they err."""
 
 import math
+import re
 import subprocess
 import sys
 
@@ -11,9 +12,9 @@ from report_support import LATENCY, planted
 from scipy import stats
 
 from netsim import Results
-from netsim.report.analysis import breakdowns, budgets, statistics
+from netsim.report.analysis import breakdowns, statistics
 from netsim.report.analysis.grid import Grid
-from netsim.report.analysis.measures import describe
+from netsim.report.analysis.measures import describe, percent
 from netsim.report.analysis.ranking import contests, crossovers
 from netsim.report.output.summary import summary_table
 from netsim.report.prose.findings import headlines
@@ -42,7 +43,7 @@ def test_pairing_finds_a_lead_that_the_separate_intervals_hide():
     assert quick.high > slow.low
     first = headlines(results)[0]
     assert first.startswith("quick has the least regret.")
-    assert "It sends 20 kB: 15 kB more than slow (4 times as much)" in first
+    assert "It sends 20 kB, and slow 5 kB." in first
 
 
 def test_the_crossover_is_named_and_placed():
@@ -54,7 +55,7 @@ def test_the_crossover_is_named_and_placed():
     assert abs(math.log(change.position / meeting)) < 4 * math.sqrt(2 / 8) / 50
     assert "The lead passes from a to b between latency 0.1 s and 1 s." in said(results)
     assert "Regret rises as latency goes from 0.01 s to 10 s: a from" in said(results)
-    assert "No change shows for b." in said(results)
+    assert "No clear change shows for b from" in said(results)
 
 
 def test_a_crossover_is_found_along_each_line_of_a_grid():
@@ -71,23 +72,6 @@ def test_identical_protocols_get_no_winner():
     results = Results.from_tables({"runs": pd.concat([runs.runs, twin])}, runs.manifest)
     assert winners(results) == [None] * 4
     assert headlines(results)[0].startswith("The data cannot tell a and b apart in regret at all 4 points.")
-
-
-@pytest.mark.parametrize(
-    ("protocols", "axes"),
-    [("ab", []), ("abcd", []), ("ab", [LATENCIES]), ("ab", [("protocols.a.threshold", [1, 2, 3, 4], "a")])],
-    ids=["two", "four", "many points", "many settings"],
-)
-def test_equally_good_protocols_get_a_winner_in_at_most_one_study_in_twenty(protocols, axes):
-    """One study is filled again and again with fresh noise, which is quicker than making many."""
-    trials, wrong = 400, 0
-    study = Grid(planted(dict.fromkeys(protocols, 300), axes, replicates=5))
-    scores, rng = study.matrix("regret_offered"), np.random.default_rng(1)
-    for _ in range(trials):
-        scores[:] = 300 + rng.normal(0, 20, 5) + rng.normal(0, 1, scores.shape)
-        vars(study).pop("_merits", None)
-        wrong += any(contest.decided for contest in contests(study, study.goals[0]))
-    assert wrong / trials <= 0.05 + margin(0.05, trials)
 
 
 @pytest.mark.parametrize("replicates", [2, 5, 20])
@@ -108,8 +92,6 @@ def test_statistics_agree_with_scipy():
     assert grouped["half"].item() == pytest.approx(found.half)
     for hits in (0, 3, 20):
         assert statistics.proportion(hits, 20) == pytest.approx(stats.binomtest(hits, 20).proportion_ci())
-    p_values = [0.001, 0.012, 0.028, 0.045, 0.6]
-    assert list(statistics.discoveries(p_values)) == list(stats.false_discovery_control(p_values) <= 0.05)
 
 
 def test_a_stalled_run_never_wins():
@@ -191,34 +173,28 @@ def test_identification_is_ranked_by_samples_and_needs_an_answer():
 
     results = planted({"thrifty": row(1000, 900), "greedy": row(3000, 200), "capped": row(500, 100, None)})
     results.runs.loc[0, "correct"] = False
-    assert headlines(results)[0].startswith("thrifty has the fewest samples.")
+    assert headlines(results)[0].startswith("thrifty has the fewest samples, of those that finish.")
     assert "1 of 16 answers is wrong." in said(results)
     assert "All 8 runs of capped used every request with no answer" in said(results)
     assert "regret" not in said(results) + " ".join(summary_table(results))
 
 
-def test_at_equal_bytes_the_better_frontier_wins_whatever_the_best_setting():
-    def frontier(offset):
-        return lambda spent: {"bytes_total": spent, "regret_offered": 1000 - 100 * math.log10(spent) + offset}
-
-    axes = [("protocols.a.spend", [1e3, 1e4, 1e5], "a"), ("protocols.b.spend", [3e3, 3e5, 3e7], "b")]
-    results = planted({"a": frontier(0), "b": frontier(20)}, axes)
-    assert winners(results) == ["b"]
-    study = Grid(results)
-    played = budgets.matches(study, study.goals[0])
-    assert [match.budget for match in played] == pytest.approx([3e3, math.sqrt(3e8), 1e5])
-    assert [match.difference.mean for match in played] == pytest.approx([-20] * 3, abs=4 * math.sqrt(2 / 8))
-    assert "At equal bytes, a is ahead of b in 3 of 3 comparisons" in said(results)
-
-
 def test_the_largest_cause_is_named():
-    parts = {"regret_learning": 100, "regret_sparse": -20, "regret_delay": 300, "regret_dropout": 20}
+    parts = {"regret_learning": 70, "regret_sparse": 10, "regret_delay": 300, "regret_dropout": 20}
     text = said(planted({"a": {"regret_offered": 400, **parts}, "b": 500}))
-    assert "The largest cause of regret is delay for a (75%)." in text
+    assert "The largest part of mean regret is delay for a (75%)." in text
+
+
+def test_no_share_is_above_the_whole():
+    parts = {"regret_learning": 100, "regret_sparse": -250, "regret_delay": 350, "regret_dropout": 0}
+    text = said(planted({"a": {"regret_offered": 200, **parts}, "b": -100, "c": 50}))
+    assert "delay for a (350, where all causes add up to 200)" in text
+    assert max(map(float, re.findall(r"([\d.]+)%", text))) <= 100
+    assert percent(0.997) == "99.7%"
 
 
 def test_groups_weigh_their_clients_by_requests():
-    results = planted({"a": 300}, replicates=5)
+    results = planted({"a": 300})
     clients = pd.DataFrame(
         {"group": ["fast", "fast", "slow"], "requests": [90, 10, 50], "regret_offered": [9, 11, 40]}
     ).assign(served=lambda c: c["requests"], age_mean_s=[1, 11, 4], bytes_total=[10, 30, 5])
@@ -278,4 +254,49 @@ def test_a_noisy_category_does_not_hide_a_clear_one():
         {"a": lambda kind: 300 + 50 * (kind == "visits")}, [("arrivals", ["plain", "visits", "wild"])]
     )
     results.runs.loc[results.runs.arrivals == "wild", "regret_offered"] += [900, -200] * 4
-    assert "rises as arrivals goes from plain to visits" in said(results)
+    assert re.search(
+        r"a has its lowest mean with plain, [\d.]+, and its highest with wild, .*, which may be chance\); "
+        r"visits is clearly above plain",
+        said(results),
+    )
+
+
+def test_a_sentence_keeps_one_setting_or_says_where_it_changes():
+    def tuned(latency, threshold):
+        return {(0.01, 1): 100, (0.01, 2): 150, (1, 1): 600, (1, 2): 400}[latency, threshold]
+
+    axes = [(LATENCY, [0.01, 1]), ("protocols.a.threshold", [1, 2], "a")]
+    text = said(planted({"a": tuned, "b": lambda latency: 900}, axes, noise=0.01))
+    assert "a (threshold 2) from 150 to 400" in text
+    assert "Its best setting is threshold 1 at latency 0.01 s; threshold 2 at latency 1 s." in text
+
+
+def test_a_peak_between_the_ends_is_named():
+    text = said(planted({"a": lambda s: {0.01: 100, 0.1: 900, 1: 300, 10: 200}[s]}, [LATENCIES], noise=0.01))
+    assert "The mean of a is highest at 0.1 s, with 900." in text
+
+
+def linked(results):
+    """The same study, with all its keys on one axis."""
+    axes = [axis | {"axis": 0} for axis in results.manifest["axes"]]
+    return Results.from_tables({"runs": results.runs}, results.manifest | {"axes": axes})
+
+
+def test_a_protocols_key_linked_to_a_condition_still_meets_the_other_protocols():
+    axes = [(LATENCY, [0.1, 1]), ("protocols.a.threshold", [1, 2], "a")]
+    results = planted({"a": lambda s, threshold: 200, "b": lambda s: 300}, axes)
+    assert winners(linked(results)) == ["a", "a"]
+    crossed = results.runs.eval(
+        f"(`{LATENCY}` * 10 - 1) / 9 + 1 != `protocols.a.threshold` and protocol == 'a'"
+    )
+    results = Results.from_tables({"runs": results.runs[~crossed]}, results.manifest)
+    assert winners(linked(results)) == ["a", "a"]
+    assert Grid(linked(results)).where((1,)) == "latency 1 s with a's threshold 2"
+
+
+def test_the_aim_is_declared_and_not_read_from_a_name():
+    results = planted({"a": {"regret_offered": 300, "samples": 50}})
+    results.manifest["protocols"]["a"] = "dubai-bai"
+    assert Grid(results).identifying == ["a"]  # a folder from before aims were declared
+    results.manifest["aims"] = {"a": "regret"}
+    assert Grid(results).identifying == Grid([results, results]).identifying == []

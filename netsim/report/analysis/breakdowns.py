@@ -1,9 +1,14 @@
 """A run's totals taken apart: by the cause of regret, and by group of clients."""
 
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import pandas as pd
 
 from netsim.report.analysis.grid import Cell, Grid, numbers, with_shares
 from netsim.report.analysis.measures import CAUSES
+from netsim.report.analysis.statistics import Estimate
 
 _TOTALS = ["requests", "served", "unserved", "blank_decisions", "regret_offered", "bytes_total"]
 _MEANS = ["wait_mean_s", "age_mean_s", "information_gap_mean"]
@@ -36,3 +41,27 @@ def by_group(study: Grid, cells: list[Cell]) -> pd.DataFrame:
     return groups.assign(
         regret_per_request=groups["regret_per_request"].mask(groups["cell"].isin(identifying))
     )
+
+
+class Disparity(NamedTuple):
+    """How regret per request differs between the groups of one cell."""
+
+    cell: Cell
+    means: dict[str, float]
+    gaps: dict[tuple[str, str], Estimate]
+    """For each pair of groups, the worse off first, how much worse off it is."""
+
+
+def disparities(study: Grid, cells: list[Cell]) -> Iterator[Disparity]:
+    """One for each of the cells that has two groups or more."""
+    table = by_group(study, cells)
+    for number, rows in table.groupby("cell") if len(table) else ():
+        cell = study.cells[number]
+        regrets = rows.pivot(index="replicate", columns="group", values="regret_per_request")
+        means = regrets.mean().dropna().sort_values(ascending=False)
+        gaps = {
+            (worse, better): study.paired(regrets[worse], regrets[better], cell)
+            for worse, better in itertools.combinations(means.index, 2)
+        }
+        if gaps:
+            yield Disparity(cell, means.to_dict(), gaps)

@@ -1,30 +1,52 @@
-"""The frontier of a score against bytes, and protocols compared at equal bytes."""
+"""The frontier of a score against bytes, and protocols compared at equal bytes.
+
+Only measured settings decide: one is ahead of another if it has clearly less regret for no more bytes.
+Nothing is read off a line between two settings, except where to measure next.
+"""
 
 import itertools
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid, Point
-from netsim.report.analysis.statistics import Estimate, discoveries, estimate, paired
+from netsim.report.analysis.statistics import Estimate
+from netsim.report.analysis.sweep import Dimension
+
+_SLACK = 0.05
+"""How much of the rival's bytes the interval of a setting's extra bytes may reach."""
+_NEAR = 1.25
+"""Two amounts of bytes within this ratio are near enough that a setting between them would add little."""
+_WIDE = 3
+"""Two neighbouring amounts further apart than this ratio leave the middle unknown."""
+_FARTHEST = 2.5
+"""How far from the middle of two settings a value is still suggested, in steps of their distance."""
 
 
 class Match(NamedTuple):
-    """Two protocols that may spend the same."""
+    """A setting, and the best one of another protocol that sends no more."""
+
+    rival: Cell
+    challenger: Cell
+    saving: Estimate
+    """The rival's score less the challenger's."""
+    won: bool
+    """Whether the challenger is clearly ahead of the rival, and of its cheaper settings too."""
+
+
+class Hole(NamedTuple):
+    """An amount of bytes at which a comparison needs a setting of this protocol, and has none."""
 
     point: Point
-    budget: float
-    protocols: tuple[str, str]
-    scores: tuple[Estimate, Estimate]
-    difference: Estimate
-    """The first less the second."""
-    decided: bool = False
-
-    @property
-    def winner(self) -> str | None:
-        return self.protocols[self.difference.mean > 0] if self.decided else None
+    amount: float
+    protocol: str
+    axis: Dimension | None
+    value: float | None
+    """Of `axis`, to send about as much. Both are None unless one numeric key makes the settings."""
 
 
 def front(study: Grid, goal: Goal, cells: Iterable[Cell]) -> list[Cell]:
@@ -42,36 +64,98 @@ def front(study: Grid, goal: Goal, cells: Iterable[Cell]) -> list[Cell]:
     return kept
 
 
-def _within(study: Grid, goal: Goal, cells: Sequence[Cell], budget: float) -> np.ndarray:
-    """Each replicate's score on a front, linear in the logarithm of bytes, and level past its last cell."""
-    costs = np.log([study.estimate(cell, goal.cost.column).mean for cell in cells])
-    scores = np.array([study.values(cell, goal.score.column) for cell in cells])
-    return np.array([np.interp(np.log(budget), costs, replicate) for replicate in scores.T])
+def pairings(study: Grid, goal: Goal) -> Iterator[tuple[list[Cell], list[Cell]]]:
+    """At each point, the settings of two protocols that send bytes, cheapest first, in both orders.
+
+    One of the two has several settings.
+    """
+    tried: dict[Point, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+    for cell in study.entrants(goal):
+        if (
+            _spent(study, goal, cell) > 0
+            and not study.unfinished(cell)
+            and cell.point not in study.unrankable
+        ):
+            tried[cell.point][cell.protocol].append(cell)
+    for settings in tried.values():
+        ordered = [sorted(cells, key=lambda cell: _spent(study, goal, cell)) for cells in settings.values()]
+        for ours, theirs in itertools.permutations(ordered, 2):
+            if len(ours) > 1 or len(theirs) > 1:
+                yield ours, theirs
+
+
+def _spent(study: Grid, goal: Goal, cell: Cell) -> float:
+    return study.estimate(cell, goal.cost.column).mean
+
+
+def _sends_no_more(study: Grid, goal: Goal, cell: Cell, rival: Cell) -> bool:
+    extra = study.difference(goal.cost.column, cell, rival)
+    return extra.mean <= 0 and not extra.high > _SLACK * _spent(study, goal, rival)
+
+
+def _match(study: Grid, goal: Goal, ours: list[Cell], theirs: list[Cell], rival: Cell) -> Match | None:
+    score, leads = goal.score.column, evidence(study).leads
+    best_first = sorted(ours, key=lambda cell: study.estimate(cell, score).mean)
+    challenger = next((cell for cell in best_first if _sends_no_more(study, goal, cell, rival)), None)
+    if challenger is None:
+        return None
+    within = [cell for cell in theirs if _spent(study, goal, cell) <= _spent(study, goal, rival)]
+    won = all(leads(challenger, cell) for cell in within)
+    return Match(rival, challenger, study.difference(score, rival, challenger), won)
 
 
 def matches(study: Grid, goal: Goal) -> list[Match]:
-    """For each pair of protocols at each point: the ends and middle of the range of bytes that both span."""
-    played = list(_matches(study, goal))
-    decided = discoveries([match.difference.p_value for match in played])
-    return [match._replace(decided=bool(sure)) for match, sure in zip(played, decided, strict=True)]
+    """Every setting against each other protocol that has a setting that sends no more."""
+    return [
+        match
+        for ours, theirs in pairings(study, goal)
+        for rival in theirs
+        if (match := _match(study, goal, ours, theirs, rival))
+    ]
 
 
-def _matches(study: Grid, goal: Goal) -> Iterator[Match]:
-    tried: dict[Point, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    for cell in study.having(goal.score.column, study.cells):
-        spends = study.estimate(cell, goal.cost.column).mean > 0
-        if spends and cell.protocol in goal.protocols and not study.unfinished(cell):
-            tried[cell.point][cell.protocol].append(cell)
-    for point, settings in tried.items():
-        fronts = {label: front(study, goal, cells) for label, cells in settings.items()}
-        spent = {
-            label: [study.estimate(cell, goal.cost.column).mean for cell in cells]
-            for label, cells in settings.items()
-        }
-        for pair in itertools.combinations(settings, 2):
-            low, high = max(min(spent[label]) for label in pair), min(max(spent[label]) for label in pair)
-            if low > high or all(len(settings[label]) == 1 for label in pair):
+def holes(study: Grid, goal: Goal, played: Iterable[Match]) -> Iterator[Hole]:
+    """Where no match is won because the nearest settings are too far apart in bytes."""
+    settled = defaultdict(list)
+    for rival, challenger, _, won in played:
+        if won:
+            ends = [_spent(study, goal, cell) for cell in (challenger, rival)]
+            settled[rival.point, frozenset((rival.protocol, challenger.protocol))].append(ends)
+    for ours, theirs in pairings(study, goal):
+        point, label = ours[0].point, ours[0].protocol
+        known = settled[point, frozenset((label, theirs[0].protocol))]
+        amounts = np.array([_spent(study, goal, cell) for cell in ours])
+        for wanted in _targets(study, goal, ours, theirs) if len(ours) > 1 else ():
+            near = np.abs(np.log(amounts / wanted)).min() <= math.log(_NEAR)
+            if near or any(low <= wanted <= high for low, high in known):
                 continue
-            for budget in np.geomspace(low, high, 3 if high > 1.5 * low else 1).tolist():
-                first, second = (_within(study, goal, fronts[label], budget) for label in pair)
-                yield Match(point, budget, pair, (estimate(first), estimate(second)), paired(first, second))
+            above = int(np.clip(np.searchsorted(amounts, wanted), 1, len(ours) - 1))
+            step = math.log(amounts[above] / amounts[above - 1])
+            share = math.log(wanted / amounts[above - 1]) / step if step else math.inf
+            yield Hole(point, wanted, label, *_along(ours[above - 1], ours[above], share))
+
+
+def _targets(study: Grid, goal: Goal, ours: list[Cell], theirs: list[Cell]) -> list[float]:
+    """The bytes at which to compare: of their frontier, and in wide gaps, within the range of both.
+
+    If the two ranges do not meet, those of their nearest setting.
+    """
+    own, other = ([_spent(study, goal, cell) for cell in cells] for cells in (ours, theirs))
+    low, high = max(own[0], other[0]), min(own[-1], other[-1])
+    if low > high:
+        return [other[0] if other[0] > own[-1] else other[-1]]
+    measured = sorted(amount for amount in own + other if low <= amount <= high)
+    middles = [math.sqrt(less * more) for less, more in itertools.pairwise(measured) if more > _WIDE * less]
+    frontier = (_spent(study, goal, cell) for cell in front(study, goal, theirs))
+    return [amount for amount in frontier if low <= amount <= high] + middles
+
+
+def _along(low: Cell, high: Cell, share: float) -> tuple[Dimension | None, float | None]:
+    """The value this share of the way from one setting to the other, in logarithms where it has one."""
+    axis, *others = (axis for axis, level in low.own_levels.items() if high.levels[axis] != level)
+    if others or not axis.positions or axis.linked or abs(share - 0.5) > _FARTHEST:
+        return None, None
+    start, end = (axis.positions[cell.levels[axis]] for cell in (low, high))
+    if min(start, end) > 0:
+        return axis, start * (end / start) ** share
+    return (axis, start + share * (end - start)) if 0 < share < 1 else (None, None)

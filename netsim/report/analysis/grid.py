@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from netsim.core import units
 from netsim.core.errors import InputError, suggest
 from netsim.report.analysis.measures import CAUSES, Measure, describe
-from netsim.report.analysis.merge import merged, rows_of
-from netsim.report.analysis.statistics import Estimate, estimate
-from netsim.report.analysis.sweep import NOT_SWEPT, Dimension, read_dimension
+from netsim.report.analysis.merge import LARGE_TABLES, merged, rows_of
+from netsim.report.analysis.origins import replays_recording
+from netsim.report.analysis.statistics import Estimate, estimate, estimates, paired
+from netsim.report.analysis.sweep import NOT_SWEPT, Dimension, read_dimensions
 from netsim.results.results import Results
 
 Levels = dict[Dimension, int]
@@ -31,6 +33,8 @@ _OF_REGRET = (
     "random_regret",
     "steady_regret_per_s",
     "regret_per_request",
+    "reward_ratio",
+    "unserved_regret",
     *CAUSES,
 )
 
@@ -44,11 +48,15 @@ class Cell(NamedTuple):
 
     @property
     def setting(self) -> str:
-        return ", ".join(axis.phrase(level) for axis, level in self.levels.items() if axis.protocols)
+        return ", ".join(axis.phrase(level) for axis, level in self.own_levels.items())
 
     @property
     def name(self) -> str:
         return f"{self.protocol} ({self.setting})" if self.setting else self.protocol
+
+    @property
+    def own_levels(self) -> Levels:
+        return {axis: level for axis, level in self.levels.items() if axis.protocols}
 
     def matches(self, levels: Levels) -> bool:
         return all(self.levels.get(axis, level) == level for axis, level in levels.items())
@@ -74,11 +82,13 @@ def numbers(frame: pd.DataFrame, column: str) -> pd.Series:
 
 
 def with_shares(frame: pd.DataFrame) -> pd.DataFrame:
-    """A table of totals, with the measures that are quotients of two."""
+    """A table of totals, with the measures that follow from two."""
     requests, served = (numbers(frame, name).replace(0, np.nan) for name in ("requests", "served"))
     return frame.assign(
         regret_per_request=numbers(frame, "regret_offered") / requests,
         unserved_share=numbers(frame, "unserved") / requests,
+        reward_ratio=numbers(frame, "reward") / numbers(frame, "random_reward").where(lambda sums: sums > 0),
+        unserved_regret=numbers(frame, "regret_offered") - numbers(frame, "regret"),
         blank_share=numbers(frame, "blank_decisions") / served,
     )
 
@@ -87,7 +97,9 @@ class Grid:
     """A study's runs, laid out by cell and replicate."""
 
     def __init__(self, results: Results | Sequence[Results]) -> None:
-        self.sources = [results] if isinstance(results, Results) else list(results)
+        self.sources = list(results) if isinstance(results, Iterable) else [results]
+        if not all(isinstance(source, Results) for source in self.sources):
+            raise InputError("expected results, or a list of them. Open a folder with netsim.load first.")
         self.results = results = merged(self.sources)
         if results.runs.empty:
             raise InputError("there are no runs to report")
@@ -97,36 +109,29 @@ class Grid:
             label for label in dict.fromkeys([*results.protocols, *present]) if label in present
         ]
         """In the scenario's order, which fixes their colours."""
-        together = defaultdict(list)
-        for axis in results.axes:
-            together[axis.axis].append(axis)
-        levels = dict(
-            read_dimension(axes, [results.column("runs", axis.key) for axis in axes], runs)
-            for axes in together.values()
-        )
+        levels = read_dimensions(results, runs)
         self.dimensions = [axis for axis in levels if axis.texts]
         self.conditions = [axis for axis in self.dimensions if not axis.protocols]
         names = Counter(axis.name for axis in self.conditions)
         for condition in self.conditions:
             if names[condition.name] > 1 or condition.name == "protocol":
-                condition.name = ", ".join(condition.keys)
+                condition.rename(", ".join(condition.keys))
         self.cells, runs["cell"] = self._cells(runs, levels)
         self.points = list(dict.fromkeys(cell.point for cell in self.cells))
         answers = numbers(runs, "correct").notna() | numbers(runs, "samples").notna() & (
             numbers(runs, "idle") > 0
         )
-        # One that was capped before any agent could idle is known only by its type.
-        answers |= runs["protocol"].isin(
-            [label for label, kind in results.protocols.items() if kind.endswith("-bai")]
-        )
+        # A plugin need not declare its aim, and one that does may be capped before its runs show it.
+        answers |= runs["protocol"].map(results.aims) == "best-arm"
         self.identifying = [label for label in self.protocols if answers[runs["protocol"] == label].any()]
         """The protocols that look for the best arm, whose regret means nothing."""
         for column in runs.columns.intersection(_OF_REGRET):
             runs[column] = numbers(runs, column).mask(runs["protocol"].isin(self.identifying))
         self.runs = runs.assign(error_rate=1 - numbers(runs, "correct"))
         self._slots, replicates = pd.factorize(runs["replicate"], sort=True)
-        self.replicates = len(replicates)
+        self.replicate_numbers, self.replicates = replicates.to_numpy(), len(replicates)
         self._matrices: dict[str, np.ndarray] = {}
+        self._estimates: dict[tuple[int, str], Estimate] = {}
         self._rows: dict[tuple[str, tuple[str, ...]], pd.DataFrame] = {}
 
     def _cells(
@@ -157,7 +162,66 @@ class Grid:
         return self.matrix(column)[cell.number]
 
     def estimate(self, cell: Cell, column: str) -> Estimate:
-        return estimate(self.values(cell, column))
+        if (cell.number, column) not in self._estimates:
+            self._estimates[cell.number, column] = self.mean_of(self.values(cell, column))
+        return self._estimates[cell.number, column]
+
+    def difference(self, column: str, first: Cell, second: Cell) -> Estimate:
+        """The first less the second, paired by replicate."""
+        return self.paired(self.values(first, column), self.values(second, column), first, second)
+
+    # Every interval of a report comes from one of the next three, which know what the replicates share.
+
+    def mean_of(self, values: ArrayLike) -> Estimate:
+        """The mean of one value for each replicate."""
+        return self._widened(estimate(values))
+
+    def means_of(self, frame: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
+        """`mean_of` for each group of rows, in the columns mean, half and count."""
+        table = estimates(frame, by, column)
+        return table.assign(half=table["half"] * self._widening(table["count"]))
+
+    def paired(self, first: ArrayLike, second: ArrayLike, *cells: Cell) -> Estimate:
+        """The mean of `first - second`, which are these cells' values for each replicate.
+
+        A difference that only repeats, because the replicates share their data, is one measurement.
+        """
+        found = paired(first, second)
+        if found.half == 0 and (self.recorded or all(cell.number in self.copies for cell in cells)):
+            return Estimate(found.mean, np.nan, 1)
+        return self._widened(found)
+
+    def _widened(self, found: Estimate) -> Estimate:
+        return found._replace(half=float(found.half * self._widening(found.size)))
+
+    def _widening(self, count: Any) -> Any:
+        """Refits of one log spread as widely as the log is uncertain, and more of them do not narrow that."""
+        return np.sqrt(count + 1) if self.resampled else 1.0
+
+    @cached_property
+    def resampled(self) -> bool:
+        """Whether each replicate is a bootstrap refit of one log."""
+        return bool(numbers(self.runs, "log_rows").notna().any())
+
+    @cached_property
+    def unrankable(self) -> frozenset[Point]:
+        """The points whose problem was fitted to a log that does not tell good arms from bad."""
+        cells = self.runs["cell"][numbers(self.runs, "log_ranks") == 0]
+        return frozenset(self.cells[number].point for number in cells)
+
+    @cached_property
+    def recorded(self) -> bool:
+        """Whether the problem is a recording, whose contexts and rewards every replicate replays."""
+        return any(replays_recording(source) for source in self.sources)
+
+    @cached_property
+    def copies(self) -> frozenset[int]:
+        """The cells whose replicates all met the same means, made the same decisions and sent the same."""
+        if not {"fingerprint", "random_regret"} <= set(self.runs):
+            return frozenset()
+        cells = self.runs.groupby("cell")[["fingerprint", "random_regret"]]
+        alike = (cells.nunique() == 1).all(axis=1) & (cells.count() > 1).all(axis=1)
+        return frozenset(alike.index[alike])
 
     def having(self, column: str, cells: Iterable[Cell]) -> list[Cell]:
         """Those of the cells in which the column has a value."""
@@ -218,12 +282,38 @@ class Grid:
             if free[label]
         ]
 
+    def entrants(self, goal: Goal, levels: Levels | None = None) -> list[Cell]:
+        """The goal's cells that have a score and are no reference, at these levels or anywhere."""
+        ranked = set(goal.protocols).difference(self.references)
+        return self.having(goal.score.column, (c for c in self.select(levels or {}) if c.protocol in ranked))
+
     def best(self, cells: Iterable[Cell]) -> list[Cell]:
         """Of these cells, each protocol's best at each point. One that finished beats one that did not."""
         rivals = defaultdict(list)
         for cell in cells:
             rivals[cell.point, cell.protocol].append(cell)
         return [min(each, key=lambda cell: self._merits[cell.number]) for each in rivals.values()]
+
+    def one_setting(self, cells: Iterable[Cell]) -> list[Cell]:
+        """Of these cells, those of one setting for each protocol, so that a line never changes setting.
+
+        It is the setting that finishes at the most points, and among those has the lowest mean score.
+        """
+        given = list(cells)
+        lines: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+        for cell in given:
+            lines[cell.protocol][cell.setting].append(cell)
+
+        def merit(line: list[Cell]) -> tuple[int, int, float]:
+            merits = (self._merits[cell.number] for cell in line)
+            scored = [(unfinished, mean) for missing, unfinished, mean in merits if not missing]
+            finished = sum(not unfinished for unfinished, _ in scored)
+            return -finished, -len(scored), sum(mean for _, mean in scored)
+
+        kept = {
+            label: min(settings, key=lambda each: merit(settings[each])) for label, settings in lines.items()
+        }
+        return [cell for cell in given if cell.setting == kept[cell.protocol]]
 
     @cached_property
     def _merits(self) -> list[tuple[bool, bool, float]]:
@@ -273,6 +363,8 @@ class Grid:
         owners = dict(zip(runs["run"], runs["cell"], strict=True))
         key = table, tuple(owners)
         if key not in self._rows:
+            if table in LARGE_TABLES:  # only the latest of each is kept
+                self._rows = {each: frame for each, frame in self._rows.items() if each[0] != table}
             frame = rows_of(self.sources, table, owners)
             self._rows[key] = frame.assign(cell=frame["run"].map(owners).astype(int) if len(frame) else 0)
         return self._rows[key]

@@ -1,7 +1,7 @@
 """What the columns are called in a report, and how their numbers are written."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from netsim.report.analysis.statistics import Estimate
@@ -68,7 +68,13 @@ def number(value: float, figures: int = 3) -> str:
 
 
 def percent(share: float) -> str:
-    return number(100 * share, 2) + "%"
+    """Two figures, or more where that would round a part up to the whole."""
+    return number(100 * share, 4 if 0.995 <= share < 1 else 2) + "%"
+
+
+def span(values: Sequence[float], write: Callable[[float], str] = number) -> str:
+    """'3 to 8', or '3' if the least and the most read alike."""
+    return " to ".join(dict.fromkeys([write(min(values)), write(max(values))]))
 
 
 def counted(count: int, noun: str) -> str:
@@ -109,6 +115,16 @@ _KNOWN = {
         ("version_lag", "version lag", "updates"),
         ("missing", "missing observations"),
         ("information_gap", "information gap", "nats"),
+        ("wait_p99_s", "99th percentile of waits", "s"),
+        ("age_p99_s", "99th percentile of snapshot ages", "s"),
+        ("server_bytes_per_s", "server load", "B/s"),
+        ("server_peak_bytes_per_s", "peak server load", "B/s"),
+        ("peak_open_exchanges", "most open exchanges"),
+        ("reward_ratio", "reward over random play's"),
+        ("unserved_regret", "charge for unserved requests"),
+        ("information_gap_sparse", "gap from sparse communication", "nats"),
+        ("information_gap_delay", "gap from delay", "nats"),
+        ("information_gap_dropout", "gap from dropout", "nats"),
         ("time_s", "simulated time", "s"),
         ("round_s", "length of a round", "s"),
         ("regret_learning", "learning"),
@@ -123,6 +139,8 @@ _KNOWN = {
     )
 }
 CAUSES = ("regret_learning", "regret_sparse", "regret_delay", "regret_dropout")
+GAP_CAUSES = ("information_gap_sparse", "information_gap_delay", "information_gap_dropout")
+"""The parts of the information gap, in the order of `CAUSES[1:]`."""
 ACTIVITIES = ("sampling_s", "idling_s", "waiting_s")
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from netsim.core.errors import InputError
 from netsim.results.results import Axis, Results
 
-_LARGE = ("decisions", "messages")
+LARGE_TABLES = ("decisions", "messages")
 
 
 def folder_names(studies: Sequence[Results]) -> list[str]:
@@ -55,7 +55,7 @@ def _axes(studies: Sequence[Results], names: Sequence[str]) -> list[Axis]:
 def _select(study: Results, table: str, runs: Collection[Any]) -> pd.DataFrame:
     if table not in study.tables or not runs:
         return pd.DataFrame()
-    if study.folder and table in _LARGE:
+    if study.folder and table in LARGE_TABLES:
         with suppress(OSError, ValueError):  # reading it whole then names the cause
             return pd.read_parquet(study.folder / f"{table}.parquet", filters=[("run", "in", list(runs))])
     frame = study.table(table)
@@ -92,6 +92,11 @@ def merged(studies: Sequence[Results]) -> Results:
             _label(name, label): kind
             for name, study in zip(names, studies, strict=True)
             for label, kind in study.protocols.items()
+        },
+        "aims": {
+            _label(name, label): aim
+            for name, study in zip(names, studies, strict=True)
+            for label, aim in study.aims.items()
         },
         "axes": _axes(studies, names),
     }

@@ -1,15 +1,13 @@
 """Who leads at each point, whether the data can tell, and where the lead changes."""
 
 import itertools
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
+from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid, Point
-from netsim.report.analysis.statistics import Estimate, discoveries, paired
+from netsim.report.analysis.statistics import Estimate
 from netsim.report.analysis.sweep import Dimension
 
 
@@ -19,12 +17,20 @@ class Contest(NamedTuple):
     """Each protocol's best setting, from the lowest mean up. References and unfinished cells are left out."""
     margin: Estimate | None
     """The second less the first, paired by replicate."""
-    decided: bool
-    """Whether the first is ahead of every other protocol by more than chance."""
-    close: list[Cell]
-    """Those that the first cannot be told from."""
+    beaten: dict[str, Cell]
+    """For each protocol that is clearly behind, the best cell that is clearly ahead of all its settings."""
     barred: list[Cell]
     """The protocols that finish with none of their settings."""
+
+    @property
+    def close(self) -> list[Cell]:
+        """Those that the first cannot be told from."""
+        return [cell for cell in self.standings[1:] if cell.protocol not in self.beaten]
+
+    @property
+    def decided(self) -> bool:
+        """Whether the first has rivals, and all are clearly behind."""
+        return bool(self.beaten) and not self.close
 
     @property
     def winner(self) -> str | None:
@@ -36,46 +42,38 @@ class Crossover(NamedTuple):
     before: Contest
     after: Contest
     position: float | None
-    """Where the two protocols' means meet, by interpolation."""
+    """Where the two winners' means meet, by interpolation, if each keeps the setting that it wins with."""
 
 
 def difference(study: Grid, column: str, first: Cell, second: Cell) -> Estimate:
-    return paired(study.values(first, column), study.values(second, column))
+    return study.difference(column, first, second)
 
 
 def contests(study: Grid, goal: Goal) -> list[Contest]:
     """One contest a point, where any of the goal's protocols has a result."""
-    score = goal.score.column
-    ranked = set(goal.protocols).difference(study.references)
     entrants = defaultdict(list)
-    for cell in study.having(score, study.cells):
-        if cell.protocol in ranked:
-            entrants[cell.point].append(cell)
-    found, p_values = [], []
-    for point, cells in entrants.items():
-        finished = [cell for cell in cells if not study.unfinished(cell)]
-        standings = sorted(study.best(finished), key=lambda cell: study.estimate(cell, score).mean)
-        barred = [cell for cell in study.best(cells) if study.unfinished(cell)]
-        settings = Counter(cell.protocol for cell in finished)
-        doubts: dict[str, float] = defaultdict(float)
-        for rival in finished:
-            if rival.protocol != standings[0].protocol:
-                gap = difference(study, score, rival, standings[0])
-                # The best of several settings had several chances to look good.
-                doubt = gap.p_value * settings[standings[0].protocol] if gap.mean > 0 else 1.0
-                doubts[rival.protocol] = max(doubts[rival.protocol], doubt)
-        margin = difference(study, score, standings[1], standings[0]) if doubts else None
-        worst = max(doubts.values(), default=1.0)
-        close = [cell for cell in standings[1:] if doubts[cell.protocol] >= min(worst, 0.05)]
-        found.append(Contest(point, standings, margin, False, close, barred))
-        p_values.append(worst if doubts else math.nan)
-    held = ~np.isnan(p_values)
-    decided = np.zeros(len(found), bool)
-    decided[held] = discoveries(np.array(p_values)[held])
-    return [
-        contest._replace(decided=True, close=[]) if sure else contest
-        for contest, sure in zip(found, decided, strict=True)
-    ]
+    for cell in study.entrants(goal):
+        entrants[cell.point].append(cell)
+    return [_contest(study, goal, point, cells) for point, cells in entrants.items()]
+
+
+def _contest(study: Grid, goal: Goal, point: Point, cells: list[Cell]) -> Contest:
+    score, leads = goal.score.column, evidence(study).leads
+
+    def mean(cell: Cell) -> float:
+        return study.estimate(cell, score).mean
+
+    finished = sorted((cell for cell in cells if not study.unfinished(cell)), key=mean)
+    standings, beaten = study.best(finished), {}
+    for rival in standings[1:]:
+        settings = [cell for cell in finished if cell.protocol == rival.protocol]
+        for cell in itertools.takewhile(rival.__ne__, finished):
+            if all(leads(cell, setting) for setting in settings):
+                beaten[rival.protocol] = cell
+                break
+    margin = study.difference(score, standings[1], standings[0]) if len(standings) > 1 else None
+    barred = [cell for cell in study.best(cells) if study.unfinished(cell)]
+    return Contest(point, standings, margin, beaten, barred)
 
 
 def crossovers(study: Grid, goal: Goal, held: Sequence[Contest]) -> Iterator[Crossover]:
@@ -99,11 +97,11 @@ def _between(point: Point, low: Point, high: Point) -> bool:
 def _meeting(study: Grid, goal: Goal, index: int, line: Sequence[Contest]) -> float | None:
     positions, gaps = study.conditions[index].positions or (), []
     for contest in line:
-        cells = {cell.protocol: cell for cell in contest.standings}
-        old, new = (cells.get(end.winner or "") for end in (line[0], line[-1]))
+        cells = {cell.name: cell for cell in study.entrants(goal, study.levels(contest.point))}
+        old, new = (cells.get(end.standings[0].name) for end in (line[0], line[-1]))
         if not (old and new):
             return None
-        gaps.append((positions[contest.point[index]], difference(study, goal.score.column, old, new).mean))
+        gaps.append((positions[contest.point[index]], study.difference(goal.score.column, old, new).mean))
     for (left, below), (right, above) in itertools.pairwise(gaps):
         if below < 0 <= above:
             share = below / (below - above)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 LEVEL = 0.95
+_ROUNDING = 1e-9
 
 
 class Estimate(NamedTuple):
@@ -36,11 +37,11 @@ class Estimate(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        """Of the two-sided test that the true mean is zero."""
+        """Of the two-sided test that the true mean is zero: Student's, or with no spread the sign test."""
         if self.size < 2 or not self.mean:
             return 1.0
         if not self.half:
-            return 0.0
+            return 2.0 ** (1 - self.size)
         statistic = abs(self.mean) / self.half * _quantile(self.size)
         return float(2 * special.stdtr(self.size - 1, -statistic))
 
@@ -56,14 +57,14 @@ def estimate(values: ArrayLike) -> Estimate:
     count = len(numbers)
     if count < 2:
         return Estimate(float(numbers[0]) if count else math.nan, math.nan, count)
-    spread = numbers.std(ddof=1) if np.ptp(numbers) else 0.0
+    spread = numbers.std(ddof=1) if np.ptp(numbers) > _ROUNDING * abs(numbers[0]) else 0.0
     return Estimate(float(numbers.mean()), float(_quantile(count) * spread / math.sqrt(count)), count)
 
 
 def paired(first: ArrayLike, second: ArrayLike) -> Estimate:
     """The mean of `first - second`, whose entries belong together one by one."""
     difference = np.subtract(first, second, dtype=float)
-    difference[np.isclose(first, second, rtol=1e-9, atol=0)] = 0  # rounding is no lead
+    difference[np.abs(difference) <= _ROUNDING * np.abs(second)] = 0  # rounding is no lead
     return estimate(difference)
 
 
@@ -83,9 +84,37 @@ def proportion(hits: int, trials: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def discoveries(p_values: ArrayLike) -> np.ndarray:
-    """Which tests stand when many are made at once, by Benjamini and Hochberg's rule."""
-    values = np.asarray(p_values, float)
-    ordered = np.sort(values)
-    passed = ordered[ordered <= (1 - LEVEL) * np.arange(1, len(values) + 1) / max(len(values), 1)]
-    return values <= passed.max(initial=-1)
+def holm_limit(p_values: ArrayLike, weights: ArrayLike) -> float:
+    """Holm's weighted step-down rule: a test stands if its p-value over its weight is at most this.
+
+    The chance that any true hypothesis falls is then 1 − `LEVEL` at most, however the tests depend on
+    each other. A test that stands passes its share of that chance on to the rest.
+    """
+    shares = np.asarray(weights, float)
+    if not len(shares):
+        return 1 - LEVEL
+    scaled = np.asarray(p_values, float) / shares
+    order = np.argsort(scaled)
+    limits = (1 - LEVEL) / np.cumsum(shares[order][::-1])[::-1]
+    failing = np.flatnonzero(scaled[order] > limits)
+    return float(limits[failing[0] if len(failing) else -1])
+
+
+def outliers(values: np.ndarray, deviations: float) -> np.ndarray:
+    """Marks up to a quarter of the values, if they lie this many of the rest's deviations from the rest."""
+    marked = np.zeros(len(values), bool)
+    known = np.flatnonzero(np.isfinite(values))
+    if len(known) < 4:
+        return marked
+    farthest = known[np.argsort(-np.abs(values[known] - np.median(values[known])))]
+    for count in range(len(known) // 4, 0, -1):
+        few, rest = values[farthest[:count]], values[farthest[count:]]
+        if (np.abs(few - rest.mean()) > deviations * rest.std(ddof=1)).all():
+            marked[farthest[:count]] = True
+            break
+    return marked
+
+
+def unseen_share(replicates: int) -> float:
+    """An event that befalls a smaller share of runs is missed by all replicates in over 5% of studies."""
+    return 1 - (1 - LEVEL) ** (1 / replicates)

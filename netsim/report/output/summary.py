@@ -4,6 +4,7 @@ import pandas as pd
 
 from netsim.report.analysis.grid import Cell, Grid, Source, as_grid
 from netsim.report.analysis.measures import describe
+from netsim.report.analysis.trends import staleness_measure
 
 _WIDTH = 100
 _PADDING = 3
@@ -11,9 +12,10 @@ _EXTRAS = {
     "rounds": "rounds",
     "answer_s": "time to answer",
     "unserved_share": "unserved",
-    "information_gap_mean": "information gap",
     "age_mean_s": "snapshot age",
     "wait_mean_s": "wait",
+    "wait_p99_s": "wait p99",
+    "server_peak_bytes_per_s": "server peak",
 }
 """Shown in this order for as long as they fit."""
 
@@ -29,7 +31,7 @@ def _width(columns: dict[str, list[str]]) -> int:
 
 
 def summary_table(results: Source) -> pd.DataFrame:
-    """Text cells of mean ± interval: a row for each protocol and sweep point."""
+    """Text cells of mean ± interval: a row for each protocol and point, with regret, bytes and staleness."""
     study = as_grid(results)
 
     def column(name: str) -> list[str]:
@@ -41,6 +43,8 @@ def summary_table(results: Source) -> pd.DataFrame:
         columns[name] = [axis.texts[cell.levels[axis]] for cell in study.cells]
     for measure in [*(goal.score for goal in study.goals), study.goals[-1].cost]:
         columns[measure.name.replace(" per second", "/s")] = column(measure.column)
+    if stale := staleness_measure(study):
+        columns[stale.name.removeprefix("mean ")] = column(stale.column)
     troubles = [status(study, cell) for cell in study.cells]
     last = {"runs": troubles} if any(troubles) else {}
     for name, title in _EXTRAS.items():

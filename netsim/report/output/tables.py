@@ -8,9 +8,18 @@ import pandas as pd
 
 from netsim.report.analysis import breakdowns, budgets
 from netsim.report.analysis.grid import Cell, Goal, Grid, Point
-from netsim.report.analysis.measures import ABSENT, ACTIVITIES, CAUSES, Measure, describe, listed, percent
-from netsim.report.analysis.ranking import contests, difference
-from netsim.report.analysis.statistics import Estimate, estimate, proportion
+from netsim.report.analysis.measures import (
+    ABSENT,
+    ACTIVITIES,
+    CAUSES,
+    GAP_CAUSES,
+    Measure,
+    describe,
+    listed,
+    percent,
+)
+from netsim.report.analysis.ranking import contests
+from netsim.report.analysis.statistics import Estimate, proportion
 from netsim.report.output.export import Table
 from netsim.report.output.summary import status
 
@@ -34,6 +43,8 @@ class Row:
 
     def value(self, measure: Measure, value: Estimate | float, title: str = "", column: str = "") -> "Row":
         title, column = title or measure.title, column or measure.column
+        if measure.unit == "nats":
+            title += " (nats)"
         if column in self.data:  # a swept key has the name already
             title, column = f"{title} (result)", f"result.{column}"
         self.text[title] = measure.text(value)
@@ -53,10 +64,11 @@ def _table(name: str, title: str, caption: str, rows: Iterable[Row]) -> Table:
     return Table(name, title, caption, text, pd.DataFrame([row.data for row in rows]), numeric)
 
 
-def _row(study: Grid, cell: Cell, columns: Sequence[str]) -> Row:
+def _row(study: Grid, cell: Cell, columns: Sequence[str], always: bool = False) -> Row:
+    """A column that is never above zero in the study is left out, unless `always`."""
     row = Row(study, cell.point).word("Protocol", cell.name)
     for column in columns:
-        if study.occurs(column) or column in CAUSES:
+        if always or study.occurs(column):
             row.value(describe(column), study.estimate(cell, column))
     return row
 
@@ -76,7 +88,7 @@ def ranking(study: Grid, goal: Goal) -> Table:
             row.value(goal.score, study.estimate(first, goal.score.column))
         if first and second and contest.margin:
             row.word("Next", second.name).value(goal.score, contest.margin, "Behind by", "margin")
-            extra = difference(study, goal.cost.column, first, second)
+            extra = study.difference(goal.cost.column, first, second)
             row.value(goal.cost, extra, f"Extra {goal.cost.name} of the lowest", f"extra_{goal.cost.column}")
         rows.append(row)
     caption = "Differences are paired by replicate, with 95% intervals. Each protocol has its best setting."
@@ -86,19 +98,24 @@ def ranking(study: Grid, goal: Goal) -> Table:
 def equal_bytes(study: Grid, goal: Goal) -> Table:
     rows = []
     for match in budgets.matches(study, goal):
-        row = Row(study, match.point).value(goal.cost, match.budget, "Budget")
-        for place, label, score in zip(("First", "Second"), match.protocols, match.scores, strict=True):
-            title = f"{goal.score.title} of {place.lower()}"
-            row.word(place, label).value(goal.score, score, title, f"{place.lower()}_{goal.score.column}")
-        row.value(goal.score, match.difference, "Difference", "difference")
-        rows.append(row.word("Ahead", match.winner or "cannot tell"))
-    caption = "Read off each protocol's frontier, within the range of bytes that both were run at."
+        row = Row(study, match.rival.point)
+        for place, cell in (("Setting", match.rival), ("Challenger", match.challenger)):
+            row.word(place, cell.name)
+            for measure in (goal.cost, goal.score):
+                title, column = f"{measure.title} of {place.lower()}", f"{place.lower()}_{measure.column}"
+                row.value(measure, study.estimate(cell, measure.column).mean, title, column)
+        row.value(goal.score, match.saving, "Challenger saves", "saving")
+        rows.append(row.word("Ahead", match.challenger.protocol if match.won else "not shown"))
+    caption = (
+        "Each measured setting, and the best one of another protocol that sends no more. "
+        "That is ahead if it clearly beats the setting and its cheaper ones too."
+    )
     return _table("equal-bytes", "At equal bytes", caption, rows)
 
 
 def causes(study: Grid) -> Table:
     cells = breakdowns.explained(study, study.cells)
-    rows = (_row(study, cell, [*CAUSES, "regret_offered"]) for cell in cells)
+    rows = (_row(study, cell, [*CAUSES, "regret_offered"], always=True) for cell in cells)
     return _table("causes", "Causes of regret", f"The four causes add up to the regret. {_INTERVALS}", rows)
 
 
@@ -110,7 +127,7 @@ def groups(study: Grid) -> Table:
         row.value(Measure("group_clients", "group size"), runs["clients"].mean())
         for column in columns:
             if table[column].any():
-                row.value(describe(column), estimate(runs[column]))
+                row.value(describe(column), study.mean_of(runs[column]))
         rows.append(row)
     return _table("groups", "Results by group", _INTERVALS, rows)
 
@@ -138,13 +155,38 @@ def answer_times(study: Grid) -> Table:
     return _table("answer-times", "Time to the answer", _INTERVALS, rows)
 
 
-def totals(study: Grid) -> Table:
+def summary(study: Grid) -> Table:
+    """Regret, bytes and staleness side by side."""
     goal = study.goals[-1]
-    columns = [goal.score.column, goal.cost.column, "regret_offered", "bytes_total", "exchanges"]
-    columns = list(dict.fromkeys([*columns, "unserved_share", "wait_mean_s"]))
+    columns = [goal.score.column, goal.cost.column, "information_gap_mean", "age_mean_s"]
+    if not study.occurs("information_gap_mean"):
+        columns.append("missing_mean")
     cells = [cell for cell in study.cells if cell.protocol not in study.identifying]
-    rows = (_row(study, cell, columns).word("Runs", status(study, cell)) for cell in cells)
-    return _table("summary", "Regret and traffic", _INTERVALS, rows)
+    rows = (_row(study, cell, columns, always=True).word("Runs", status(study, cell)) for cell in cells)
+    table = _table("summary", "Regret, traffic and staleness", _INTERVALS, rows)
+    # The CSV file has room for the columns that would make the table too wide for a page.
+    rest = totals(study).data
+    return table._replace(data=table.data.join(rest[rest.columns.difference(table.data.columns, sort=False)]))
+
+
+def totals(study: Grid) -> Table:
+    columns = ["regret_offered", "bytes_total", "exchanges", "unserved_share", "wait_mean_s"]
+    cells = [cell for cell in study.cells if cell.protocol not in study.identifying]
+    return _table("totals", "Totals of a run", _INTERVALS, (_row(study, cell, columns) for cell in cells))
+
+
+def tails(study: Grid) -> Table:
+    columns = ["wait_p99_s", "age_p99_s", "server_peak_bytes_per_s", "peak_open_exchanges"]
+    rows = (_row(study, cell, columns) for cell in study.cells if any(map(study.occurs, columns)))
+    caption = f"The server's peak is its busiest whole second, in both directions. {_INTERVALS}"
+    return _table("tails", "Tails and peaks", caption, rows)
+
+
+def staleness_causes(study: Grid) -> Table:
+    cells = study.having(GAP_CAUSES[0], study.cells)
+    rows = (_row(study, cell, [*GAP_CAUSES, "information_gap_mean"], always=True) for cell in cells)
+    caption = f"The three causes add up to the information gap. {_INTERVALS}"
+    return _table("staleness-causes", "Causes of staleness", caption, rows)
 
 
 def traffic(study: Grid) -> Table:

@@ -7,6 +7,7 @@ import pandas as pd
 from netsim.report.analysis.grid import Grid, numbers
 from netsim.report.analysis.measures import counted, listed, number, percent
 from netsim.report.analysis.merge import folder_names
+from netsim.report.prose.coverage import dominated_means, shared_data
 
 ENOUGH_REPLICATES = 5
 
@@ -95,7 +96,15 @@ def _noted(study: Grid) -> Iterator[str]:
             yield f"In {name}: {text}" if len(study.sources) > 1 else text
 
 
-CHECKS: tuple[Callable[[Grid], Iterable[str]], ...] = (_outcomes, _noted, _unserved, _design, _folders)
+CHECKS: tuple[Callable[[Grid], Iterable[str]], ...] = (
+    _outcomes,
+    _noted,
+    shared_data,
+    dominated_means,
+    _unserved,
+    _design,
+    _folders,
+)
 """Each gives whole sentences. A new kind of warning is one more function here."""
 
 

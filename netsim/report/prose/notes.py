@@ -16,17 +16,21 @@ NOTES = (
     ),
     (
         "Intervals",
-        "± gives Student's 95% interval over replicates, unless it rounds to zero. Protocols meet the same "
-        "requests in a replicate, so differences are paired, and can be clear where two intervals overlap.",
+        "± gives Student's 95% interval over replicates, unless it rounds to zero. It is the interval of one "
+        "mean, not corrected for the others, and assumes that no rare replicate goes far worse than the "
+        "rest. Protocols meet the same requests in a replicate, so differences are paired.",
     ),
     (
         "Verdicts",
-        "A protocol wins a point if it is ahead of every other by a paired test at 5%, corrected for the "
-        "number of its settings and of points. A setting that stalled in any replicate never wins.",
+        "All the comparisons that this report could make are judged together, by paired tests and Holm's "
+        "rule. Under the same assumption, the chance that any difference it calls clear is not there is at "
+        "most 5%. A protocol wins a point if all others are clearly behind. A setting that stalled in any "
+        "replicate never wins. At equal bytes, only measured settings are compared.",
     ),
     (
         "Figures",
-        "A figure of one point names it above the axes. A protocol with swept keys of its own is shown with "
-        "its best setting there. Protocols that send nothing are left out of the figures of traffic.",
+        "A figure that needs one value of a condition has a panel for each. A protocol with swept keys of "
+        "its own is named with the setting shown. Protocols that send nothing are left out of the figures "
+        "of traffic.",
     ),
 )

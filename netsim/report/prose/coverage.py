@@ -1,0 +1,97 @@
+"""What a study's intervals cover, and warnings where its replicates are less than they seem."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from netsim.report.analysis.grid import Cell, Goal, Grid
+from netsim.report.analysis.measures import counted, listed, percent
+from netsim.report.analysis.origins import data_files
+from netsim.report.analysis.ranking import contests
+from netsim.report.analysis.statistics import outliers, unseen_share
+from netsim.report.prose.finding import MOST_OF_A_KIND, Finding, at_levels, joined
+
+_FAR_FROM_RUNS = 4
+_FAR_FROM_DIFFERENCES = 15
+"""In standard deviations of the other replicates. Differences have no level to judge by, so need more."""
+
+
+def coverage(study: Grid) -> Iterator[Finding]:
+    """What ± stands for, and what it leaves out."""
+    sizes = [
+        study.estimate(cell, goal.score.column).size for goal in study.goals for cell in study.entrants(goal)
+    ]
+    if not (counts := [size for size in sizes if size > 1]):
+        return
+    fewest = min(counts)
+    files = dict.fromkeys(name for source in study.sources for name in data_files(source))
+    said = [
+        f"It does not cover other data than {listed(files)}." if files else "",
+        f"A mishap that befalls under {percent(unseen_share(fewest))} of runs may well be in no replicate.",
+    ]
+    count = f"{fewest:,} replicates" if fewest == max(counts) else f"{fewest:,} to {max(counts):,} replicates"
+    claim = f"Each ± is a 95% interval of a mean over {count}, and covers only what they draw anew."
+    yield Finding("coverage", claim, joined(said))
+
+
+def shared_data(study: Grid) -> Iterator[str]:
+    """Warnings of replicates that replay one recording, or are copies of each other."""
+    if study.recorded and study.replicates > 1:
+        yield (
+            "Every replicate of a `recorded` problem replays the same contexts and rewards. Intervals cover "
+            "only arrivals, the network and the protocols' own draws, so a lead may not hold on other data."
+        )
+    if copied := dict.fromkeys(study.cells[number].protocol for number in sorted(study.copies)):
+        yield (
+            f"Replicates of {listed(copied)} are exact copies of each other. "
+            "A difference between such copies counts as one measurement, and decides nothing."
+        )
+
+
+def _dominated_mean(study: Grid, goal: Goal, cell: Cell) -> str:
+    values = study.values(cell, goal.score.column)
+    far = outliers(values, _FAR_FROM_RUNS)
+    if not far.any():
+        return ""
+    mean, usual = np.nanmean(values), np.nanmean(values[~far])
+    if mean < 1.1 * usual or values[far].min() < 1.5 * usual:
+        return ""
+    return f"{cell.name}{_effect(study, goal, cell, far, mean, usual)}"
+
+
+def _dominated_lead(study: Grid, goal: Goal, first: Cell, second: Cell) -> str:
+    leads = study.values(second, goal.score.column) - study.values(first, goal.score.column)
+    far = outliers(leads, _FAR_FROM_DIFFERENCES)
+    if not far.any() or np.isfinite(leads).sum() < 5:
+        return ""
+    mean, usual = np.nanmean(leads), np.nanmean(leads[~far])
+    if abs(mean - usual) < abs(usual):
+        return ""
+    return f"the lead of {first.name} over {second.name}{_effect(study, goal, first, far, mean, usual)}"
+
+
+def _effect(study: Grid, goal: Goal, cell: Cell, far: np.ndarray, mean: float, usual: float) -> str:
+    numbers = listed(str(number) for number in study.replicate_numbers[far])
+    return (
+        f"{at_levels(study.levels(cell.point))} is {goal.score.text(mean)}, "
+        f"but {goal.score.text(usual)} without replicate{'s' * (int(far.sum()) > 1)} {numbers}"
+    )
+
+
+def dominated_means(study: Grid) -> Iterator[str]:
+    """Warnings of means, and of leads, that rest on a few replicates."""
+    for goal in study.goals:
+        means = {cell.number: _dominated_mean(study, goal, cell) for cell in study.entrants(goal)}
+        leaders = (contest.standings[:2] for contest in contests(study, goal) if contest.margin)
+        leads = (
+            _dominated_lead(study, goal, first, second)
+            for first, second in leaders
+            if not (means[first.number] or means[second.number])
+        )
+        if said := list(filter(None, [*means.values(), *leads])):
+            more = len(said[MOST_OF_A_KIND:])
+            examples = said[:MOST_OF_A_KIND] + ([f"and {counted(more, 'more case')}"] if more else [])
+            yield (
+                f"A few replicates dominate the mean {goal.score.name}: {'; '.join(examples)}. "
+                "Such a mean's interval covers less often than it says. Raise `replicates`."
+            )

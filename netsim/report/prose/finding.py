@@ -1,0 +1,88 @@
+"""A finding, and the words that say where it holds."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from netsim.report.analysis.grid import Cell, Grid, Levels, Point, phrase
+from netsim.report.analysis.measures import listed
+from netsim.report.analysis.statistics import Estimate
+
+MOST_OF_A_KIND = 3
+_Item = TypeVar("_Item")
+
+
+class Ranked(NamedTuple):
+    """Two protocols, of which a sentence says that one is better."""
+
+    better: str
+    worse: str
+    lead: Estimate
+    """The worse one's score less the better one's."""
+
+
+class Finding(NamedTuple):
+    """A claim, and the sentences that support it."""
+
+    kind: str
+    claim: str
+    evidence: str = ""
+    ranked: Sequence[Ranked] = ()
+    size: Estimate | None = None
+    """Of what it claims, if that is one number and it ranks no protocols."""
+
+    def __str__(self) -> str:
+        return joined([self.claim, self.evidence])
+
+
+def joined(sentences: Iterable[str]) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    """The items that share a key, from the largest group down."""
+    groups: dict[Hashable, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def ranked(study: Grid, better: Cell, worse: Cell) -> Ranked:
+    lead = study.difference(study.goal(better.protocol).score.column, worse, better)
+    return Ranked(better.protocol, worse.protocol, lead)
+
+
+def at_levels(levels: Levels) -> str:
+    """' at latency 1 s, clients 20', or nothing."""
+    return f" at {words}" if (words := phrase(levels)) else ""
+
+
+def at_points(study: Grid, points: Sequence[Point]) -> str:
+    """' at latency 50 ms and 1 s', or nothing when no condition is swept."""
+    if len(points) == 1:
+        return at_levels(study.levels(points[0]))
+    if len(points) == len(study.points):
+        return f" at {'both' if len(points) == 2 else f'all {len(points):,}'} points"
+    for axis, levels in zip(study.conditions, zip(*points, strict=True), strict=True):
+        if set(points) == {point for point in study.points if study.levels(point)[axis] in levels}:
+            chosen = sorted(set(levels))
+            if axis.positions and 3 < len(chosen) == chosen[-1] - chosen[0] + 1:
+                return f" at {axis.name} {axis.texts[chosen[0]]} to {axis.texts[chosen[-1]]}"
+            return f" at {axis.name} {listed(axis.texts[level] for level in chosen)}"
+    if len(points) == 2:
+        return f" at {' and at '.join(map(study.where, points))}"
+    return f" at {len(points):,} of {len(study.points):,} points"
+
+
+def settings_used(study: Grid, cells: Sequence[Cell]) -> str:
+    """A sentence on which setting one protocol has where, if these cells differ in it."""
+    groups = grouped(cells, lambda cell: cell.setting)
+    if len(groups) == 1:
+        return ""
+    said = [group[0].setting + at_points(study, [cell.point for cell in group]) for group in groups]
+    more = ["others elsewhere"] if len(said) > MOST_OF_A_KIND else []
+    return f"Its best setting is {'; '.join(said[:MOST_OF_A_KIND] + more)}."
+
+
+def common_name(cells: Sequence[Cell]) -> str:
+    """One protocol's name, with its setting if all these cells have the same."""
+    return cells[0].name if len({cell.setting for cell in cells}) == 1 else cells[0].protocol

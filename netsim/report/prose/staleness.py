@@ -1,0 +1,173 @@
+"""Findings on how stale each protocol's decisions are, what made them so, and what that cost."""
+
+from collections.abc import Iterator
+
+from netsim.report.analysis.evidence import evidence
+from netsim.report.analysis.grid import Cell, Goal, Grid
+from netsim.report.analysis.measures import CAUSES, GAP_CAUSES, counted, describe, listed, number, percent
+from netsim.report.analysis.staleness import Cost, cost
+from netsim.report.prose.finding import Finding, at_levels, joined
+
+_KIND = "staleness"
+_MOST_PROTOCOLS = 6
+_UP_TO_DATE = 0.5
+"""Below this mean version lag, most decisions have the server's latest version."""
+
+
+class _Writer:
+    """The sentences on one cell."""
+
+    def __init__(self, study: Grid, cell: Cell) -> None:
+        self.study, self.cell = study, cell
+        self.silent = self.mean("bytes_total") == 0
+        self.split = self.has("regret_delay")
+
+    def has(self, column: str) -> bool:
+        return bool(self.study.having(column, [self.cell]))
+
+    def mean(self, column: str) -> float:
+        return self.study.estimate(self.cell, column).mean
+
+    def text(self, column: str) -> str:
+        return describe(column).text(self.study.estimate(self.cell, column))
+
+    def rough(self, column: str) -> str:
+        return describe(column).text(self.mean(column))
+
+    def finding(self, at: str) -> Finding:
+        if self.has("information_gap_mean"):
+            stale = f"with an information gap of {self.rough('information_gap_mean')} nats"
+        elif self.has("missing_mean"):
+            stale = f"without {self.rough('missing_mean')} of the observations made so far"
+        else:
+            stale = f"on a snapshot that is {self.rough('age_mean_s')} old"
+        found = cost(self.study, self.cell)
+        price, basis = self.price(found) if found else ("", "")
+        said = [basis, self.unserved() if found else "", self.extent(), *self.causes()]
+        whole = " over the whole run" if self.has("steady_regret_per_s") else ""
+        claim = f"{self.cell.name} decides {stale} on average{whole}{at}{price}."
+        return Finding(_KIND, claim, joined(said), size=found.extra if found else None)
+
+    def price(self, found: Cost) -> tuple[str, str]:
+        """The end of the claim, and the sentence that says what the cost is measured against."""
+        clear = evidence(self.study).clear(found.extra)
+        measure = self.study.goal(self.cell.protocol).score if found.reference else describe("regret_offered")
+        amount = measure.text(found.extra._replace(mean=abs(found.extra.mean)))
+        compared = f"{amount} {'less' if found.extra.mean < 0 else 'more'} {measure.name}"
+        doubt = "" if clear or not found.extra.mean else ", which may be chance"
+        if found.reference:
+            basis = "That is the cost of staleness if the two have the same learner."
+            return f", and has {compared} than {found.reference.name}{doubt}", basis
+        twin = f"the same learner with all data at once, which has {self.rough('regret_learning')}"
+        if found.extra.mean > 0:
+            return f", at a cost of {amount} in regret{doubt}", f"That is over {twin}."
+        return f", and has {compared}{doubt}", f"That is against {twin}."
+
+    def unserved(self) -> str:
+        if not self.mean("unserved_regret") > 0:
+            return ""
+        charge = self.rough("unserved_regret")
+        return f"Its total regret includes {charge} for unserved requests, which is not staleness."
+
+    def extent(self) -> str:
+        """The measures that the claim leaves out."""
+        said = []
+        if self.has("information_gap_mean") and self.has("missing_mean"):
+            said.append(f"A decision lacks {self.rough('missing_mean')} of the observations made so far.")
+        if self.has("age_mean_s") and not self.silent:
+            tail = f", and {self.rough('age_p99_s')} at the 99th percentile" if self.has("age_p99_s") else ""
+            said.append(f"Its snapshot's age is {self.rough('age_mean_s')} on average{tail}.")
+            if (blank := self.mean("blank_share")) > 0:
+                said.append(
+                    f"{percent(blank)} of decisions have no snapshot, and their age counts from the start."
+                )
+        return joined(said)
+
+    def causes(self) -> Iterator[str]:
+        if self.silent:
+            yield "The cause is that it shares nothing."
+        elif self.split:
+            yield from self.parts()
+        else:
+            yield from (self.lag(), self.rounds())
+
+    def parts(self) -> Iterator[str]:
+        """What each cause adds, by the twins of `explain`, from the most regret down."""
+        causes = [pair for pair in zip(CAUSES[1:], GAP_CAUSES, strict=True) if self.has(pair[0])]
+        said = [
+            f"{describe(regret).name} adds "
+            + (f"{self.rough(gap)} nats to the gap and " if self.has(gap) else "")
+            + f"{self.text(regret)} to regret"
+            for regret, gap in sorted(causes, key=lambda pair: -self.mean(pair[0]))
+            if self.mean(regret) or (self.has(gap) and self.mean(gap))
+        ]
+        if said:
+            yield f"By cause, {'; '.join(said)}."
+
+    def lag(self) -> str:
+        """Whether newer data lay at the server, or had yet to get there."""
+        if not self.has("version_lag_mean") or not self.mean("missing_mean") > 0:
+            return ""
+        lag = self.mean("version_lag_mean")
+        if lag < _UP_TO_DATE:
+            return (
+                f"Most decisions have the server's latest version (the mean lag is {number(lag, 2)}), "
+                "so what they lack has not been merged yet."
+            )
+        return f"The server is {number(lag)} updates ahead on average, which the client has yet to receive."
+
+    def rounds(self) -> str:
+        rounds = self.study.rows("rounds", [self.cell])
+        if rounds.empty or (closed := rounds.dropna(subset="closed_s")).empty:
+            return ""
+        length = describe("round_s").text((closed["closed_s"] - closed["opened_s"]).mean())
+        late = (closed["closed_by"] == "deadline").mean()
+        ending = f", and {percent(late)} end at the deadline" if late else ""
+        return f"A round takes {length} on average{ending}."
+
+
+def _unknown(study: Grid, writers: list[_Writer]) -> Iterator[Finding]:
+    """What the study cannot say, and what would."""
+    no_cause = [each.cell.protocol for each in writers if not (each.split or each.silent)]
+    no_cost = [each.cell.protocol for each in writers if not cost(study, each.cell)]
+    unknown = []
+    if no_cost:
+        unknown.append(f"what staleness costs {listed(no_cost)} in regret")
+    if no_cause:
+        whose = "it" if no_cause == no_cost else f"the staleness of {listed(no_cause)}"
+        unknown.append(f"how much of {whose} is due to the network and how much to communicating rarely")
+    if not unknown:
+        return
+    explained = all(each.split for each in writers if each.cell.protocol in no_cost + no_cause)
+    advice = "There is no central form to compare with." if explained else "Run it with `explain: true`."
+    yield Finding(_KIND, f"This study cannot say {', or '.join(unknown)}.", advice)
+
+
+def _unmeasured(study: Grid, cells: list[Cell], at: str) -> Finding:
+    waiting = describe("waiting_s")
+    waits = [
+        f"{waiting.text(study.estimate(cell, waiting.column))} for {cell.name}"
+        for cell in study.having(waiting.column, cells)
+    ]
+    instead = (
+        f"Late data shows as time in which no agent samples, which{at} is {listed(waits)}." if waits else ""
+    )
+    return Finding(
+        _KIND, f"Staleness is not measured for {listed(cell.protocol for cell in cells)}.", instead
+    )
+
+
+def staleness(study: Grid, goal: Goal) -> Iterator[Finding]:
+    """For each protocol's best setting, at the point where the network is hardest."""
+    held = study.hold(None)
+    cells, at = study.best(study.entrants(goal, held)), at_levels(held)
+    columns = ("information_gap_mean", "missing_mean", "age_mean_s")
+    measured = [cell for cell in cells if any(study.having(column, [cell]) for column in columns)]
+    writers = [_Writer(study, cell) for cell in measured]
+    yield from (writer.finding(at) for writer in writers[:_MOST_PROTOCOLS])
+    if more := len(writers[_MOST_PROTOCOLS:]):
+        yield Finding(_KIND, f"The table of staleness has {counted(more, 'more protocol')}.")
+    if goal.score.column != "samples":
+        yield from _unknown(study, writers)
+    if rest := [cell for cell in cells if cell not in measured]:
+        yield _unmeasured(study, rest, at)

@@ -1,0 +1,91 @@
+"""What a report says of staleness, tails and peaks, against the tables."""
+
+import pandas as pd
+import pytest
+from report_support import LATENCY, planted
+
+import netsim
+from netsim.report.analysis.grid import Grid
+from netsim.report.analysis.measures import GAP_CAUSES, describe, number
+from netsim.report.output import tables
+from netsim.report.output.export import latex
+from netsim.report.output.summary import summary_table
+
+STALE = {"information_gap_mean": 4, "missing_mean": 120, "age_mean_s": 2, "version_lag_mean": 7}
+
+
+@pytest.fixture(scope="module")
+def results():
+    scenario = {
+        "replicates": 4,
+        "clients": 4,
+        "requests": 400,
+        "problem": {"type": "linear", "dimension": 3, "arms": 5, "noise": 0.1},
+        "arrivals": {"type": "random", "rate": "100/s"},
+        "protocols": {"fed": {"type": "fedlinucb", "beta": 0.2, "threshold": 0.1, "while_waiting": "queue"}},
+        "sweep": {LATENCY: ["0 ms", "200 ms"]},
+        "explain": True,
+    }
+    return netsim.run(scenario, jobs=1)
+
+
+def of_kind(results, kind):
+    return netsim.findings(results).query("kind == @kind")
+
+
+def test_the_causes_of_staleness_add_up_and_the_ideal_network_adds_none(results):
+    runs = results.runs
+    assert runs[list(GAP_CAUSES)].sum(axis=1).tolist() == pytest.approx(runs["information_gap_mean"].tolist())
+    assert runs.loc[runs[LATENCY] == 0, "information_gap_delay"].eq(0).all()
+    assert runs.loc[runs[LATENCY] > 0, "information_gap_delay"].ne(0).all()
+
+
+def test_how_stale_why_and_at_what_cost_are_the_tables_means(results):
+    means = results.runs[results.runs[LATENCY] == 0.2].mean(numeric_only=True)
+    found = of_kind(results, "staleness").iloc[0]
+    assert found["difference"] == pytest.approx(means["regret_offered"] - means["regret_learning"])
+    for words in (
+        f"fed decides with an information gap of {number(means['information_gap_mean'])} nats on average",
+        f"lacks {number(means['missing_mean'])} of the observations",
+        f"{describe('age_s').text(means['age_p99_s'])} at the 99th percentile",
+        f"delay adds {number(means['information_gap_delay'])} nats to the gap",
+    ):
+        assert words in found["text"]
+    assert "cannot say" not in "".join(of_kind(results, "staleness")["text"])
+
+
+def test_tails_and_peaks_are_found_and_tabled(results):
+    columns = ["wait_p99_s", "age_p99_s", "server_peak_bytes_per_s", "peak_open_exchanges"]
+    means = results.runs.groupby(LATENCY)[columns].mean()
+    pd.testing.assert_frame_equal(tables.tails(Grid(results)).data.set_index(LATENCY)[columns], means)
+    for kind, column in (("wait", "wait_p99_s"), ("load", "server_peak_bytes_per_s")):
+        found = of_kind(results, kind).iloc[0]
+        assert f"for fed at latency {1000 * means[column].idxmax():.0f} ms" in found["text"]
+
+
+def test_the_summaries_have_regret_bytes_and_staleness(results):
+    head = latex(tables.summary(Grid(results))).split(r"\midrule")[0]
+    assert all(words in head for words in ("Regret", "Traffic", "information gap", "snapshot age"))
+    wide = planted({"p" * 90: {"regret_offered": 300, **STALE}})
+    assert list(summary_table(wide)) == ["protocol", "regret", "traffic", "information gap"]
+
+
+def test_with_nothing_to_compare_with_the_cost_is_said_to_be_unknown():
+    how, unknown = of_kind(planted({"a": {"regret_offered": 300, **STALE}}), "staleness").itertuples()
+    assert "The server is 7 updates ahead" in how.text and pd.isna(how.difference)
+    assert unknown.text.startswith("This study cannot say what staleness costs a in regret")
+    assert "`explain: true`" in unknown.text
+
+
+def test_a_reference_gives_the_cost_and_unserved_requests_are_set_apart():
+    central = {"regret_offered": 100, "bytes_total": 0, "missing_mean": 0}
+    results = planted({"a": {"regret_offered": 300, **STALE}, "central": central})
+    results.runs["regret"] = results.runs["regret_offered"] - 50
+    how, unknown = of_kind(results, "staleness").itertuples()
+    assert how.difference == pytest.approx(200, abs=2) and "more regret than central." in how.text
+    assert "includes 50 for unserved requests, which is not staleness" in how.text
+    assert "cannot say how much of the staleness of a is due to the network" in unknown.text
+
+
+def test_staleness_that_was_not_measured_is_not_guessed():
+    assert of_kind(planted({"a": 300}), "staleness")["text"].item() == "Staleness is not measured for a."
