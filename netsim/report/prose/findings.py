@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from netsim.report.analysis.grid import Goal, Grid, Source, as_grid
+from netsim.report.analysis.statistics import Estimate
 from netsim.report.prose import effects
 from netsim.report.prose.cautions import cautions
 from netsim.report.prose.coverage import coverage
@@ -43,7 +44,8 @@ def sentences(study: Grid) -> list[Finding]:
 
 def _rows(found: Iterable[Finding]) -> Iterator[dict[str, Any]]:
     for finding in found:
-        for better, worse, size in finding.ranked or [(None, None, finding.size)]:
+        rows: Sequence[tuple[str | None, str | None, Estimate | None]] = finding.ranked
+        for better, worse, size in rows or [(None, None, finding.size)]:
             numbers = (size.mean, size.low, size.high) if size else (None,) * 3
             known = [float(each) if pd.notna(each) else None for each in numbers]
             yield dict(
