@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from netsim.core import limits
+from netsim.core import limits, memory
 from netsim.core.errors import InputError, suggest
 from netsim.core.units import format_bytes
 
@@ -94,7 +94,11 @@ def cached_read(read: Callable[..., _Value]) -> Callable[..., _Value]:
 
     @functools.lru_cache(maxsize=2048)
     def remembered(version: tuple[int, ...], path: Path, /, *args: Any, **options: Any) -> _Value:
-        return read(path, *args, **options)
+        try:
+            return read(path, *args, **options)
+        except MemoryError:
+            pass  # leaving the handler frees what was read
+        raise InputError(f"{path}: there is not enough memory to read it. {memory.SMALLER}")
 
     @functools.wraps(read)
     def reader(path: Path, *args: Any, **options: Any) -> _Value:

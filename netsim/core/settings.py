@@ -27,6 +27,10 @@ class Cast:
     """Each client's name, when a request log gives names."""
 
 
+class Doubt(str):
+    """A note from `check` that is also a warning, since the user may have meant something else."""
+
+
 def _above_zero(nanoseconds: int) -> int:
     if not nanoseconds:
         raise InputError("must be longer than zero")

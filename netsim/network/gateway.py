@@ -35,9 +35,10 @@ class Gateway:
         """Open a client's connection. `distance` adds to each delay, and `stream` is the client's own."""
         latency, loss = access.latency, access.loss
         delays = latency.delays(stream / "latency", client, cast) if latency else itertools.repeat(0)
+        down, up = (link and link.for_client(client, cast) for link in (access.downlink, access.uplink))
         path = Path(
             delays=(delay + distance for delay in delays) if distance else delays,
-            links=(access.downlink, access.uplink),
+            links=(down, up),
             shared=(self._outgoing, self._incoming),
             channels=(loss.channel(stream / "loss down"), loss.channel(stream / "loss up"))
             if loss and loss.probability

@@ -5,13 +5,17 @@ from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
+from netsim.core.errors import InputError
 from netsim.core.settings import Cast, Files, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds
 from netsim.numerics.delays import Latency
-from netsim.traces.latencies import Latencies, Reading, read_latencies
+from netsim.traces.form import TableKeys
+from netsim.traces.latencies import Latencies, LatencyKeys, read_latencies
+from netsim.traces.names import Names
+from netsim.traces.tabular.text import counted
 
 
 class _Samples:
@@ -19,19 +23,19 @@ class _Samples:
 
     def __init__(self, read: Latencies) -> None:
         self.series, self.note = read.series, read.note
-        self._exact = dict(zip(read.names, read.series, strict=True))
-        self._folded = {name.casefold(): series for name, series in self._exact.items()}
+        self.names = Names(read.names)
         self.seconds = np.concatenate(read.series) / SECOND
         self.cumulative = self.seconds.cumsum()
 
-    def of(self, client: int, cast: Cast) -> np.ndarray | None:
-        """The series that has this client's name, if need be in another letter case."""
-        if not cast.names or client >= len(cast.names):
-            return None
-        return self._exact.get(cast.names[client], self._folded.get(cast.names[client].casefold()))
+
+def _columns(given: object) -> str | tuple[str, ...]:
+    names = given if isinstance(given, list | tuple) else [given]
+    if not names or not all(isinstance(name, str | int | float) for name in names):
+        raise InputError(f"expected a column, a list of columns or all, not {given!r}")
+    return tuple(map(str, names)) if names is given else str(given)
 
 
-class LatencyTrace(Latency):
+class LatencyTrace(Latency, TableKeys):
     """The delays in a `file`, one a message, in order and in a loop.
 
     A client replays the series that has its name, or else the one dealt to it in turn.
@@ -42,46 +46,44 @@ class LatencyTrace(Latency):
     ]
     unit: TimeUnit | None = None
     round_trip: bool | None = None
-    column: Text | None = None
+    column: Annotated[str | tuple[str, ...], PlainValidator(_columns)] | None = None
+    """The column of delays, a list with one for each client, or `all`."""
     client: Text | None = None
     """The column that says whose each row is."""
     server: Text | None = None
     """The server's row, in a matrix."""
-    header: bool | None = None
+    pooled: bool | None = None
+    """Whether all rows are one series, although a column seems to part them."""
     missing: Literal["refuse", "skip"] = "refuse"
     start: Literal["random", "first"] = "random"
 
     @model_validator(mode="after")
     def _suits_a_matrix(self) -> Self:
         if self.server is not None:
-            self.refuse(["column", "client", *["start"] * (len(self.file) == 1)], "on a matrix")
+            self.refuse(["column", "client", "pooled", *["start"] * (len(self.file) == 1)], "on a matrix")
+        if self.pooled:
+            self.refuse(["client"], "when all rows are `pooled`")
         return self
 
     @cached_property
     def _samples(self) -> _Samples:
         # Kept on the model: a run asks once for each client, and a pattern may match thousands of files.
+        columns = (self.column,) if isinstance(self.column, str) else self.column
         skip = self.missing == "skip"
-        how = Reading(self.unit, self.round_trip, self.column, self.client, self.server, self.header, skip)
+        how = LatencyKeys(
+            self.unit, self.round_trip, columns, self.client, self.server, self.pooled, skip, self.form()
+        )
         return _Samples(read_latencies(self.file, how))
 
     def check(self, cast: Cast) -> Iterable[str]:
         samples = self._samples
         least, median, most = map(format_seconds, np.quantile(samples.seconds, [0, 0.5, 1]))
         yield samples.note
-        yield f"{len(samples.seconds):,} delays: median {median}, from {least} to {most}"
-        if len(samples.series) > 1:
-            named = sum(samples.of(client, cast) is not None for client in cast.members)
-            dealt = len(cast.members) - named
-            ways = [f"{named:,} clients matched by name"] * bool(named) + [
-                f"dealt in turn to {dealt:,} clients"
-            ] * bool(dealt)
-            yield f"{len(samples.series):,} series: {', '.join(ways)}"
+        yield f"{counted(len(samples.seconds), 'delay')}: median {median}, from {least} to {most}"
+        yield from samples.names.describe(cast)
 
     def delays(self, stream: Stream, client: int, cast: Cast) -> Iterator[int]:
-        series = self._samples.of(client, cast)
-        if series is None:
-            hands = self._samples.series
-            series = hands[(client - cast.members.start) % len(hands)]
+        series = self._samples.series[self._samples.names.place_for(client, cast)]
         return _loop(series, int(stream.rng().integers(len(series))) if self.start == "random" else 0)
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from netsim.core.settings import DataRate, Model, model_of
+from netsim.core.settings import Cast, DataRate, Model, model_of
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, parse_data_rate
 
@@ -22,6 +22,14 @@ class Link(Model):
     @abstractmethod
     def mean_rate(self) -> float:
         """Bytes a second, in the long run."""
+
+    def varies(self) -> bool:
+        """Whether `for_client` gives clients different links."""
+        return False
+
+    def for_client(self, client: int, cast: Cast) -> "Link":
+        """This client's link."""
+        return self
 
 
 def _constant(value: Any) -> dict[str, Any]:

@@ -1,16 +1,22 @@
 """A link whose capacity is replayed from measurements."""
 
+import statistics
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from functools import cached_property
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, PlainValidator
+from pydantic import Field, InstanceOf, PlainValidator, model_validator
 
 from netsim.core.errors import InputError
-from netsim.core.settings import Cast, File, Text, TimeUnit
+from netsim.core.settings import Cast, Files, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds, parse_data_rate
+from netsim.network.capacity import Capacity, Opportunities, Steps
 from netsim.network.links import Link, Serialiser
-from netsim.traces.rates import Capacity, read_capacity
+from netsim.traces.form import TableKeys
+from netsim.traces.names import Names
+from netsim.traces.rates import RateKeys, read_traces
+from netsim.traces.tabular.cells import natural
 from netsim.traces.tabular.dates import Order
 
 
@@ -21,33 +27,19 @@ def _rate_unit(name: object) -> float:
         raise InputError(f"expected a unit such as Mbit/s, kbit/s or MB/s, not {name!r}") from None
 
 
-class RateTrace(Link):
-    """The capacity in a `file`, in a loop: a Mahimahi trace, or a table of `time` and `rate`."""
+class _Replay(Link):
+    """One trace, as a link."""
 
-    file: Annotated[File, Field(description="a Mahimahi trace, or a table of time and rate")]
-    time: Text | None = None
-    rate: Text | None = None
-    unit: TimeUnit | None = None
-    rate_unit: Annotated[float, PlainValidator(_rate_unit)] | None = None
-    dates: Order | None = None
-    start: Literal["random", "first"] = "random"
-
-    def _capacity(self) -> Capacity:
-        return read_capacity(self.file, self.time, self.rate, self.unit, self.rate_unit, self.dates)
-
-    def check(self, cast: Cast) -> Iterable[str]:
-        capacity = self._capacity()
-        seconds = capacity.period / SECOND
-        mean = capacity.volume * 8 / seconds / 1e6
-        return [capacity.note, f"{mean:.3g} Mbit/s on average, in a loop of {format_seconds(seconds)}"]
+    capacity: InstanceOf[Capacity]
+    anywhere: bool
+    """Whether each link starts at its own place in the loop."""
 
     def mean_rate(self) -> float:
-        capacity = self._capacity()
-        return capacity.volume * SECOND / capacity.period
+        return self.capacity.volume * SECOND / self.capacity.period
 
     def serialiser(self, stream: Stream) -> Serialiser:
-        capacity = self._capacity()
-        offset = int(stream.rng().integers(capacity.period)) if self.start == "random" else 0
+        capacity = self.capacity
+        offset = int(stream.rng().integers(capacity.period)) if self.anywhere else 0
         used = 0.0  # the capacity spent or let pass, so that messages can share a packet but not its bytes
 
         def serialise(start: int, size: int) -> int:
@@ -58,3 +50,85 @@ class RateTrace(Link):
             return max(start, capacity.time_of(used) - offset)
 
         return serialise
+
+
+class _Replays(NamedTuple):
+    links: list[_Replay]
+    names: Names
+    note: str
+
+
+class RateTrace(Link, TableKeys):
+    """The capacity in a `file`, in a loop: a Mahimahi trace, or a table of `time` and `rate`.
+
+    Of several traces, a client replays the one that has its name, or else the one dealt to it in turn.
+    """
+
+    file: Annotated[
+        Files, Field(description="a Mahimahi trace, a table of time and rate, or a pattern of files")
+    ]
+    time: Text | None = None
+    duration: Text | None = None
+    """In place of `time`, the column that says how long each rate holds."""
+    rate: Text | None = None
+    client: Text | None = None
+    """The column that says whose each row is."""
+    unit: TimeUnit | None = None
+    rate_unit: Annotated[float, PlainValidator(_rate_unit)] | None = None
+    dates: Order | None = None
+    start: Literal["random", "first"] = "random"
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        if self.duration:
+            self.refuse(["time"], "beside `duration`")
+        if len(self.file) > 1:
+            self.refuse(["client"], "on several files, each of which is one client's")
+        return self
+
+    @cached_property
+    def _replays(self) -> _Replays:
+        keys = RateKeys(
+            self.time,
+            self.duration,
+            self.rate,
+            self.client,
+            self.unit,
+            self.rate_unit,
+            self.dates,
+            self.form(),
+        )
+        files = [read_traces(path, keys) for path in sorted(self.file, key=lambda path: natural(str(path)))]
+        traces = [trace for file in files for trace in file.by_name.values()]
+        capacities = [
+            Opportunities(times) if totals is None else Steps(times, totals) for times, totals in traces
+        ]
+        return _Replays(
+            [_Replay(capacity=capacity, anywhere=self.start == "random") for capacity in capacities],
+            Names([name for file in files for name in file.by_name]),
+            f"{len(files):,} files, the first of them " * (len(files) > 1) + files[0].note,
+        )
+
+    def check(self, cast: Cast) -> Iterable[str]:
+        links, names, note = self._replays
+        rates, periods = (
+            sorted(link.mean_rate() for link in links),
+            sorted(link.capacity.period for link in links),
+        )
+        mean = " to ".join(dict.fromkeys(f"{rate * 8 / 1e6:.3g}" for rate in (rates[0], rates[-1])))
+        loop = " to ".join(
+            dict.fromkeys(format_seconds(period / SECOND) for period in (periods[0], periods[-1]))
+        )
+        return [note, f"{mean} Mbit/s on average, in a loop of {loop}", *names.describe(cast)]
+
+    def varies(self) -> bool:
+        return len(self._replays.links) > 1
+
+    def for_client(self, client: int, cast: Cast) -> Link:
+        return self._replays.links[self._replays.names.place_for(client, cast)]
+
+    def mean_rate(self) -> float:
+        return statistics.fmean(link.mean_rate() for link in self._replays.links)
+
+    def serialiser(self, stream: Stream) -> Serialiser:
+        return self._replays.links[0].serialiser(stream)

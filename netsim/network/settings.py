@@ -1,12 +1,12 @@
 """The `network` of a scenario or of a group."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from netsim.core.errors import InputError, suggest
-from netsim.core.settings import Named, Period, Settings, Size, Text
+from netsim.core.settings import Cast, Named, Period, Settings, Size, Text
 from netsim.core.units import SECOND
 from netsim.network.links import AnyLink
 from netsim.network.loss import AnyLoss
@@ -67,6 +67,17 @@ class ServerSide(Settings):
     uplink: AnyLink | None = None
     downlink: AnyLink | None = None
     processing: AnyLatency | None = None
+
+    def check(self, cast: Cast) -> Iterable[str]:
+        for key, link in (("uplink", self.uplink), ("downlink", self.downlink)):
+            try:
+                if link and link.varies():
+                    raise InputError(
+                        "holds a trace for each client, but the server has one link. Give it one."
+                    )
+            except InputError as error:
+                raise error.under(key) from None
+        return ()
 
 
 class Network(Access):

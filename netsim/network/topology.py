@@ -14,11 +14,12 @@ from pydantic import Field, PlainValidator, model_validator
 
 from netsim.core import limits
 from netsim.core.errors import InputError, Key, suggest
-from netsim.core.settings import Cast, File, Named, Text
+from netsim.core.settings import Cast, Doubt, File, Named, Text
 from netsim.core.streams import Stream
 from netsim.core.units import LONGEST, SECOND, format_seconds, time_unit
+from netsim.network.link_delays import KILOMETRE, Place, link_delays
+from netsim.traces.form import TableKeys
 from netsim.traces.graphs import Edge, Graph, read_graph, topohub_graph
-from netsim.traces.link_delays import KILOMETRE, Place, link_delays
 from netsim.traces.tabular.text import listed
 
 _CENTRE = ("centre", "center")
@@ -49,7 +50,7 @@ def _unit(name: object) -> int:
     return KILOMETRE if name == "km" else time_unit(name)
 
 
-class Topology(Named):
+class Topology(Named, TableKeys):
     """A graph from a `file` or from `topohub`, with the `server` on one node and `clients` on others."""
 
     file: File | None = None
@@ -68,6 +69,7 @@ class Topology(Named):
             raise InputError("give either `file`, or `topohub` with a name such as topozoo/Abilene")
         if self.topohub:
             self.refuse(["unit", "missing"], "with `topohub`, whose links all have a length in km")
+            self.refuse(TableKeys.model_fields, "without `file`")
         return self
 
     def check(self, cast: Cast) -> Iterable[str]:
@@ -90,9 +92,9 @@ class Topology(Named):
         return Placement([routes.distances[node] for node in seats], _tables(routes, Counter(seats)))
 
     def _routes(self) -> _Routes:
-        source = read_graph(self.file) if self.file else topohub_graph(self.topohub or "")
+        source = read_graph(self.file, self.form()) if self.file else topohub_graph(self.topohub or "")
         latency, unit = self.latency, self.unit
-        if self.topohub and latency in (None, "dist"):
+        if self.topohub and (latency == "dist" or (latency is None and not source.drawn)):
             latency, unit = "dist", KILOMETRE
         return _route(source, latency, unit, self.missing, self.server, tuple(self.clients or ()))
 
@@ -106,6 +108,8 @@ def _route(
     nodes, delays, how = link_delays(source, latency, unit, missing)
     graph = _simple_graph(nodes, delays)
     notes = [source.note, f"{len(nodes):,} nodes and {graph.number_of_edges():,} links; {how}"]
+    if source.drawn and latency == "dist":
+        notes.append(Doubt(f"the lengths in {source.origin} come from a drawing, not from places."))
 
     server = (
         _centre(graph) if server in _CENTRE and server not in nodes else _node(server, nodes, ("server",))

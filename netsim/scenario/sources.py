@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from netsim.core import limits
+from netsim.core.decoding import decode
 from netsim.core.errors import InputError, Key, suggest
 from netsim.core.shipped import shipped
 from netsim.core.units import format_bytes
@@ -46,12 +47,10 @@ def _text(path: Path) -> str:
         raise InputError(
             f"{path} is past the limit of {format_bytes(limits.SCENARIO_FILE_BYTES)} for a scenario"
         )
-    for encoding in ("utf-16",) if data[:2] in (b"\xff\xfe", b"\xfe\xff") else ("utf-8-sig", "cp1252"):
-        try:
-            return data.decode(encoding)
-        except UnicodeError:
-            continue
-    raise InputError(f"{path} is not a text file")
+    try:
+        return decode(data)[0]
+    except UnicodeError:
+        raise InputError(f"{path} is not text in Unicode or Windows-1252. Save it as UTF-8.") from None
 
 
 def _read(path: Path, chain: tuple[Path, ...]) -> Map:

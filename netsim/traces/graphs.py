@@ -3,6 +3,7 @@
 networkx is imported where it is used, so that scenarios without a topology do not wait for it.
 """
 
+import contextlib
 import functools
 import json
 import math
@@ -18,10 +19,11 @@ from xml.etree.ElementTree import ParseError
 from netsim.core.errors import InputError, missing_extra, suggest
 from netsim.core.files import cached_read
 from netsim.traces.numbers import numbers
-from netsim.traces.table import Table, parse_table
+from netsim.traces.table import Table, open_table, read_table
 from netsim.traces.tabular.cells import is_missing, is_number, natural
+from netsim.traces.tabular.document import Document, Form
 from netsim.traces.tabular.layout import UnsureHeader
-from netsim.traces.tabular.text import fault, lines_of, quoted, read_text
+from netsim.traces.tabular.text import fault, lines_of, quoted
 
 _SOURCE = ("source", "src", "from", "node1", "node 1", "node a")
 _TARGET = ("target", "dst", "dest", "destination", "to", "node2", "node 2", "node b")
@@ -44,24 +46,29 @@ class Graph:
     edges: Sequence[Edge]
     """Parallel ones included."""
     note: str
+    drawn: bool = False
+    """Whether its nodes' positions are those of a drawing, so that distances between them mean nothing."""
 
 
 @cached_read
-def read_graph(path: Path) -> Graph:
+def read_graph(path: Path, form: Form) -> Graph:
+    """A graph in any of the formats, which is known by its content."""
     import networkx as nx
 
-    text, notes = read_text(path)
-    text = text.removesuffix("\n")
-    if text.lstrip().startswith("<"):
+    document = Document(path, form)
+    head = document.head[:8192]
+    if head.lstrip().startswith("<"):
         kind, parse = "GraphML", _parse_graphml
-    elif _GML.search(text, 0, 8192):
+    elif _GML.search(head):
         kind, parse = "GML", _parse_gml
-    elif text.lstrip().startswith("{"):
+    elif head.lstrip().startswith("{") and not re.match(r"\s*\{.*\}[ \t]*\n\s*\{", head):
         kind, parse = "node-link JSON", _parse_json
-    elif re.search(r"^\S+ \S+ \{.*\}$", text[:8192], re.MULTILINE):
+    elif not head.lstrip().startswith(("[", "{")) and re.search(r"^\S+ \S+ \{.*\}$", head, re.MULTILINE):
         kind, parse = "an edge list", _parse_attributed_list
     else:
-        return _from_table(_edge_table(path, text, notes))
+        return _from_table(_edge_table(document))
+    document.refuse(["header", "separator"], kind)
+    text = document.text(growth=30).removesuffix("\n")
     try:
         with warnings.catch_warnings(action="ignore"):  # about ports and untyped keys, which do not matter
             graph = parse(text)
@@ -79,7 +86,7 @@ def read_graph(path: Path) -> Graph:
         raise fault(path, None, f"cannot be read as {kind}: {why}.") from None
     defaults = graph.graph.get("edge_default", {})
     edges = [(source, target, defaults | attributes) for source, target, attributes in graph.edges(data=True)]
-    notes = [*notes, kind, *["directions ignored"] * graph.is_directed()]
+    notes = [*document.notes, kind, *["directions ignored"] * graph.is_directed()]
     return _assemble(path, dict(graph.nodes(data=True)), edges, f"{path.name} ({', '.join(notes)})")
 
 
@@ -98,14 +105,20 @@ def topohub_graph(name: str) -> Graph:
         raise InputError(f"topohub has no graph '{name}'. {hint}", "topohub")
     data = topohub.get(name)
     nodes = {node["id"]: node for node in data["nodes"]}
-    # Some of its graphs are drawn on a plane, not on the globe.
-    if not name.startswith("gabriel/") and all(_on_globe(*node["pos"]) for node in nodes.values()):
+    # Gabriel graphs lie on a plane, in km. Others have degrees, unless they were drawn in whole pixels.
+    on_plane = name.startswith("gabriel/")
+    positions = [node["pos"] for node in nodes.values()]
+    in_pixels = all(float(value).is_integer() for position in positions for value in position)
+    drawn = not on_plane and (in_pixels or not all(_on_globe(*position) for position in positions))
+    if not on_plane and not drawn:
         nodes = {
             key: node | {"longitude": node["pos"][0], "latitude": node["pos"][1]}
             for key, node in nodes.items()
         }
     edges = [(edge["source"], edge["target"], {"dist": edge["dist"]}) for edge in data["edges"]]
-    return _assemble(Path(name), nodes, edges, f"{name} (topohub {topohub.__version__})")
+    return replace(
+        _assemble(Path(name), nodes, edges, f"{name} (topohub {topohub.__version__})"), drawn=drawn
+    )
 
 
 def _parse_graphml(text: str) -> Any:
@@ -124,6 +137,10 @@ def _parse_gml(text: str) -> Any:
 
     # The Topology Zoo repeats labels, and has parallel edges in graphs that are not marked to allow them.
     text = re.sub(r'("[^"]*")|\b(?:multigraph|key)[ \t]+\d+', lambda match: match[1] or "", text)
+    # networkx would read igraph's 5e-05 as 5, followed by an attribute called e.
+    text = re.sub(
+        r'("[^"]*")|(?<![\w.])(\d+)(?=[eE][+-]?\d)', lambda match: match[1] or f"{match[2]}.0", text
+    )
     return nx.parse_gml(_GML.sub(r"\g<0> multigraph 1 ", text, count=1), label="id")
 
 
@@ -144,24 +161,25 @@ def _parse_attributed_list(text: str) -> Any:
     return nx.parse_edgelist(lines_of(text), create_using=nx.MultiGraph)
 
 
-def _edge_table(path: Path, text: str, notes: list[str]) -> Table:
-    try:
-        table = parse_table(path, text, notes, _SOURCE + _TARGET, several=True)
-    except UnsureHeader:
-        table = None
-    if table and not any(map(is_number, table.names or ())):
-        return table
-    return parse_table(path, text, notes, several=True, header=False)  # a row with a number in it is an edge
+def _edge_table(document: Document) -> Table:
+    with contextlib.suppress(UnsureHeader):
+        opening = open_table(document, _SOURCE + _TARGET, several=True)
+        if document.form.header or opening.start.typed or not any(map(is_number, opening.start.names or ())):
+            return opening.whole()
+    # A row with a number in it is an edge.
+    return read_table(document.path, several=True, header=False, form=document.form)
 
 
 def _from_table(table: Table) -> Graph:
     if table.width < 2:
         raise fault(table.path, None, "is not GraphML, GML or an edge list with two nodes on each line.")
     ends = [*table.matching(_SOURCE)[:1], *table.matching(_TARGET)[:1]]
-    ends = ends if len(ends) == 2 else [0, 1]
+    if len(ends) < 2:
+        first = int(table.width > 2 and bool(table.names) and not table.name(0))  # past an index
+        ends = [first, first + 1]
     columns = {}
     for column in sorted(set(range(table.width)) - set(ends)):
-        cells = table.cells[:, column].tolist()
+        cells = table.columns[column].to_pylist()
         numeric = all(is_number(cell) or is_missing(cell) for cell in cells)
         columns[table.name(column) or str(column + 1)] = (
             numbers(table, [column], None)[:, 0].tolist() if numeric else cells
@@ -194,7 +212,10 @@ def _assemble(
         note += f": {repeated:,} nodes share a label, so each is called label#id"
     places = {names[key]: _position(origin, names[key], own) for key, own in lowered.items()}
     named = [Edge(names[source], names[target], attributes) for source, target, attributes in edges]
-    return Graph(origin, {name: places[name] for name in sorted(places, key=natural)}, named, note)
+    # A layout puts its nodes within 1 of the origin, where the globe has only sea.
+    known = [place for place in places.values() if place]
+    drawn = len(known) > 2 and all(abs(x) <= 1 and abs(y) <= 1 for x, y in known) and any(y for _, y in known)
+    return Graph(origin, {name: places[name] for name in sorted(places, key=natural)}, named, note, drawn)
 
 
 def _on_globe(longitude: float, latitude: float) -> bool:

@@ -62,13 +62,13 @@ def read_movies(path: Path) -> tuple[np.ndarray, list[str]]:
     order = ids.argsort(kind="stable")
     if (again := order[1:][np.diff(ids[order]) == 0]).size:
         raise table.fault(int(again.min()), movie, "is the id of an earlier movie too. Remove one of them.")
-    return ids[order], table.cells[order, genres].tolist()
+    return ids[order], table.columns[genres].take(order).to_pylist()
 
 
 def read_tags(path: Path, catalogue: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """For each use of a tag, the movie's place in the catalogue, and the tag."""
     table, (movie, tag) = _open(path, ("movieId", "tag"))
-    return _places(table, movie, catalogue), table.cells[:, tag].tolist()
+    return _places(table, movie, catalogue), table.columns[tag].to_pylist()
 
 
 def read_ratings(path: Path, catalogue: np.ndarray) -> Ratings:

@@ -1,17 +1,16 @@
 """Numbers from a table's cells, with a decimal point or comma."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.dtypes import StringDType
 
-from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.traces.table import Table, read_table
-from netsim.traces.tabular.cells import AS_PLAIN, WITH_COMMA, WITH_POINT, is_missing, is_word
-from netsim.traces.tabular.layout import UnsureHeader
+from netsim.traces.tabular.arrow import Column, chunks, converted, joined, matches, pa, pc
+from netsim.traces.tabular.cells import GAPS, MISSING, WITH_COMMA, WITH_POINT, is_word
+from netsim.traces.tabular.document import Form
 from netsim.traces.tabular.text import quoted
 
 _EVIDENCE_CELLS = 2000
@@ -30,29 +29,49 @@ class Matrix(NamedTuple):
 
 
 @cached_read
-def read_matrix(path: Path, *, several: bool = False, header: bool | None = None) -> Matrix:
+def read_matrix(
+    path: Path, *, several: bool = False, header: bool | None = None, form: Form | None = None
+) -> Matrix:
     """A table of numbers, with or without a header and a first column of labels.
 
-    `several` and `header` are as for `read_table`. Any other cell that is no number is an `InputError`.
+    The options are as for `read_table`. Any other cell that is no number is an `InputError`.
     """
-    try:
-        table = read_table(path, several=several, header=header)
-    except UnsureHeader as error:
-        fix = "Start names with a letter, or write a number of the data with decimals, as in 1.0."
-        raise InputError(f"{error.cause} {fix}") from None
-    first = int(has_row_labels(table))
+    table = read_table(path, several=several, header=header, form=form)
+    first = label_columns(table)
     values = numbers(table, range(first, table.width))
     values.flags.writeable = False
     note = f"{table.describe()}: {values.shape[0]:,} rows of {values.shape[1]:,} numbers"
-    return Matrix(values, table.names and table.names[first:], table.texts(0) if first else None, note)
+    labelled = first and any(table.head(first - 1))
+    return Matrix(
+        values, table.names and table.names[first:], table.texts(first - 1) if labelled else None, note
+    )
 
 
-def has_row_labels(table: Table) -> bool:
-    """Whether the first column names the rows: it has no name itself, or is text, or repeats the header."""
-    labels = table.cells[:_EVIDENCE_CELLS, 0].tolist()
-    if table.width > 1 and table.names and (not table.names[0] or labels == list(table.names[1:])):
-        return True
-    return table.width > 1 and all(map(is_word, labels))
+def label_columns(table: Table) -> int:
+    """How many columns on the left are no part of a matrix. The last of them names the rows, unless empty.
+
+    Such a column has no name itself, or is text, or repeats the header.
+    """
+    first = 0
+    while first < table.width - 1:
+        cells = table.head(first, _EVIDENCE_CELLS)
+        by_header = table.names and (not table.names[first] or cells == list(table.names[first + 1 :]))
+        index = first == 0 and is_index(cells) and table.width > 2 and _are_labels(table.head(1))
+        if not (by_header or index or _are_labels(cells) or not any(cells)):
+            break
+        first += 1
+        if _are_labels(cells):
+            break
+    return first
+
+
+def _are_labels(cells: list[str]) -> bool:
+    return all(map(is_word, cells))
+
+
+def is_index(cells: list[str]) -> bool:
+    """Whether the cells count the rows, from 0 or from 1."""
+    return any(cells == [str(i + start) for i in range(len(cells))] for start in (0, 1))
 
 
 def numbers(table: Table, columns: Sequence[int], missing: str | None = _FILL_IN) -> np.ndarray:
@@ -63,70 +82,81 @@ def numbers(table: Table, columns: Sequence[int], missing: str | None = _FILL_IN
     return plain_numbers(table, columns, missing)[1]
 
 
-def plain_numbers(table: Table, columns: Sequence[int], missing: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """As `numbers`, preceded by their text as Python writes it, for those who need every digit."""
-    texts = table.cells[:, list(columns)]
+def plain_numbers(table: Table, columns: Sequence[int], missing: str | None) -> tuple[Column, np.ndarray]:
+    """As `numbers`, preceded by their text as Python writes it, column after column, for every digit."""
+    texts = joined([table.columns[column] for column in columns])
     try:
-        values = texts.astype(float)
-        if not np.isfinite(values).all() or _may_group_with_points(table, texts):
-            raise ValueError
-    except ValueError:
+        values = _floats(texts)
+        as_written = np.isfinite(values).all() and not _may_group_with_points(table, columns)
+    except pa.ArrowInvalid:
+        as_written = False
+    if not as_written:
         texts = _rewritten(table, columns, texts)
-        values = texts.astype(float)
-    for bad, cause in (
-        (np.isinf(values), "is too large."),
-        (np.isnan(values), missing and f"is missing. {missing}"),
-    ):
-        if cause and bad.any():
-            row, column = np.argwhere(bad)[0]
-            raise table.fault(row, columns[column], cause)
+        values = _floats(texts)
+    values = np.ascontiguousarray(values.reshape(len(columns), len(table)).T)
+    _refuse(table, columns, np.isinf(values), "is too large.")
+    if missing:
+        _refuse(table, columns, np.isnan(values), f"is missing. {missing}")
     return texts, values
 
 
-def _marks(cells: Sequence[str]) -> dict[str, str]:
-    """The decimal marks that these cells prove, each with the first cell that does."""
-    proof: dict[str, str] = {}
-    for cell in cells:
-        point, comma = bool(WITH_POINT.fullmatch(cell)), bool(WITH_COMMA.fullmatch(cell))
-        if point != comma:
-            proof.setdefault("." if point else ",", cell)
-    return proof
+def _floats(texts: Column) -> np.ndarray:
+    return converted(texts, lambda chunk: chunk.cast("float64"), float)
 
 
-def _head(cells: np.ndarray) -> list[str]:
-    return cells[: 1 + _EVIDENCE_CELLS // cells.shape[1]].ravel().tolist()
+def _refuse(table: Table, columns: Sequence[int], bad: np.ndarray, cause: str) -> None:
+    """Raise for the first of the cells that are `bad`, which is by row and column."""
+    if bad.any():
+        row, place = divmod(int(bad.argmax()), len(columns))
+        raise table.fault(row, columns[place], cause)
 
 
-def _may_group_with_points(table: Table, texts: np.ndarray) -> bool:
+def _marks(table: Table, columns: Collection[int]) -> set[str]:
+    """The decimal marks that the first cells of these columns prove."""
+    cells = (cell for column in columns for cell in table.head(column, 1 + _EVIDENCE_CELLS // len(columns)))
+    fits = {(bool(WITH_POINT.fullmatch(cell)), bool(WITH_COMMA.fullmatch(cell))) for cell in cells}
+    return {"." if point else "," for point, comma in fits if point != comma}
+
+
+def _may_group_with_points(table: Table, columns: Sequence[int]) -> bool:
     """Whether `1.234` could be a thousand and more, since other columns have decimal commas."""
-    return not _marks(_head(texts)) and list(_marks(_head(table.cells))) == [","]
+    return not _marks(table, columns) and _marks_elsewhere(table) == {","}
 
 
-def _rewritten(table: Table, columns: Sequence[int], texts: np.ndarray) -> np.ndarray:
-    cells: list[str] = texts.ravel().tolist()
-    distinct = list(dict.fromkeys(cells))
+def _marks_elsewhere(table: Table) -> set[str]:
+    whole = table.start or table
+    return set() if table.typed else _marks(whole, whole.columns)
 
-    def fault(cell: str, cause: str) -> InputError:
-        row, column = divmod(cells.index(cell), len(columns))
-        return table.fault(row, columns[column], cause)
 
-    marks = _marks(distinct)
+def _rewritten(table: Table, columns: Sequence[int], texts: Column) -> Column:
+    def by_row(flags: np.ndarray) -> np.ndarray:
+        return flags.reshape(len(columns), len(table)).T
+
+    if matches(texts, ".*[０-９].*").any():
+        texts = pc.utf8_normalize(texts, "NFKC")
+    fits = {".": matches(texts, WITH_POINT.pattern), ",": matches(texts, WITH_COMMA.pattern)}
+    proofs = {".": by_row(fits["."] & ~fits[","]), ",": by_row(fits[","] & ~fits["."])}
+    marks = {mark for mark, proof in proofs.items() if proof.any()}
     if len(marks) == 2:
-        first, second = marks.values()
-        raise fault(second, f"has another decimal mark than {quoted(first)}. Use one throughout.")
-    marks = marks or _marks(_head(table.cells))
-    mark = "," if list(marks) == [","] else "."
-    pattern = WITH_COMMA if mark == "," else WITH_POINT
-    plain = {}
-    for cell in distinct:
-        if is_missing(cell):
-            plain[cell] = "nan"
-        elif not pattern.fullmatch(cell):
-            raise fault(cell, "is not a number. Correct it, or remove the row.")
-        elif "," in cell and len(marks) != 1:
-            raise fault(
-                cell, "could have a decimal comma or a thousands comma. Save it with neither, as 1234.5."
-            )
-        else:
-            plain[cell] = cell.translate(AS_PLAIN[mark])
-    return np.array([plain[cell] for cell in cells], dtype=StringDType()).reshape(texts.shape)
+        first, second = sorted(proofs.values(), key=np.argmax)
+        row, place = divmod(int(first.argmax()), len(columns))
+        example = quoted(table.cell(row, columns[place]))
+        _refuse(table, columns, second, f"has another decimal mark than {example}. Use one throughout.")
+    marks = marks or _marks_elsewhere(table)
+    mark, thousands = (",", ".") if marks == {","} else (".", ",")
+    missing = are_missing(texts)
+    _refuse(table, columns, by_row(~fits[mark] & ~missing), "is not a number. Correct it, or remove the row.")
+    if len(marks) != 1:
+        cause = "could have a decimal comma or a thousands comma. Save it with neither, as 1234.5."
+        _refuse(table, columns, by_row(matches(texts, ".*,.*")), cause)
+    plain = []
+    for rows, chunk in chunks(texts):
+        digits = pc.replace_substring_regex(chunk, f"^[+]|[{thousands}{GAPS}]", "")
+        plain.append(pc.if_else(missing[rows], "nan", pc.replace_substring(digits, mark, ".")))
+    return joined(plain)
+
+
+def are_missing(cells: Column) -> np.ndarray:
+    """Whether each cell stands for no value."""
+    words = pa.array(sorted(MISSING))
+    return converted(cells, lambda chunk: pc.is_in(pc.ascii_lower(chunk), words), bool)

@@ -12,8 +12,9 @@ from netsim.traces.requests import USUAL_CLIENT
 from netsim.traces.table import read_table
 from netsim.traces.tabular.cells import natural
 from netsim.traces.tabular.dates import Order
-from netsim.traces.tabular.text import fault, quoted
-from netsim.traces.tabular.times import instants
+from netsim.traces.tabular.document import Form
+from netsim.traces.tabular.text import counted, fault, quoted
+from netsim.traces.times import instants, refuse_strays
 
 _USUAL = {
     "client": (*USUAL_CLIENT, "server", "machine"),
@@ -40,21 +41,27 @@ def read_outages(
     order: Order | None,
     origin: str | None,
     speedup: float,
+    form: Form,
 ) -> Outages:
     """`columns` are the settings `client`, `from` and `to`."""
     wanted = list(zip(_USUAL, columns, _USUAL.values(), strict=True))
     table = read_table(
-        path, [name for _, given, usual in wanted for name in ([given] if given else usual)], several=True
+        path,
+        [name for _, given, usual in wanted for name in ([given] if given else usual)],
+        several=True,
+        form=form,
     )
     who, since, until = (table.column(*each) for each in wanted)
     if len({who, since, until}) < 3:
         raise fault(path, None, "`client`, `from` and `to` must be three different columns.")
     read = instants(table, [since, until], unit, order, origin=origin, optional=until)
-    starts, ends = [start or 0 for start in read.columns[0]], read.columns[1]
+    refuse_strays(table, since, read.columns[0])
+    starts = [read.zero + start for start in read.columns[0].tolist()]
+    ends = [None if end == NEVER else read.zero + end for end in read.columns[1].tolist()]
     zero, assumed = read.origin or 0, None
     if origin is None and (read.dated or min(starts) > _CALENDAR):
         zero = min(starts)
-        assumed = table.cells[starts.index(zero), since]
+        assumed = table.cell(starts.index(zero), since)
 
     def on_the_clock(time: int, row: int, column: int) -> int:
         if time - zero > LONGEST * min(speedup, 1e6):
@@ -67,14 +74,14 @@ def read_outages(
     for row, (name, start, end) in enumerate(zip(table.texts(who), starts, ends, strict=True)):
         if end is not None and end < start:
             raise table.fault(
-                row, until, f"is before the start, {quoted(table.cells[row, since])}. Correct either."
+                row, until, f"is before the start, {quoted(table.cell(row, since))}. Correct either."
             )
         outage = on_the_clock(start, row, since), NEVER if end is None else on_the_clock(end, row, until)
         by_name.setdefault(name, []).append(outage)
     if origin is not None and all(end is not None and end <= zero for end in ends):
         raise InputError(f"is after every outage in {path.name}. Check it, and `unit`.", "origin")
     note = (
-        f"{table.describe()}: {len(table):,} outages of {len(by_name):,} clients, "
+        f"{table.describe()}: {counted(len(table), 'outage')} of {counted(len(by_name), 'client')}, "
         f"from {table.label(since)} to {table.label(until)} {read.note}"
     )
     if None in ends:

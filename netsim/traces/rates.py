@@ -1,116 +1,76 @@
-"""A link's capacity over time: a Mahimahi trace, or a table of time and rate. Both loop.
-
-Each says how many bytes the link can have carried by a time, and by when it can have carried so many.
-"""
+"""Measured capacity: a Mahimahi trace, or a table of times and rates."""
 
 import math
-from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from netsim.core import limits
+from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.core.units import LONGEST, SECOND, TIME_UNITS
+from netsim.traces.names import name_of_file
 from netsim.traces.numbers import numbers
+from netsim.traces.series import refuse_hidden_series, rows_by_name
 from netsim.traces.table import Table, read_table
+from netsim.traces.tabular.cells import is_number
 from netsim.traces.tabular.dates import Order
-from netsim.traces.tabular.headings import rate_unit_of, time_unit_of
-from netsim.traces.tabular.text import fault, quoted
-from netsim.traces.tabular.times import USUAL_TIME, durations, elapsed, instants, with_dates_joined
+from netsim.traces.tabular.document import Form
+from netsim.traces.tabular.headings import plain, rate_unit_of, stem, time_unit_of
+from netsim.traces.tabular.text import counted, fault, quoted
+from netsim.traces.times import USUAL_TIME, date_beside, durations, elapsed, instants, with_dates_joined
 
-PACKET = 1500
 _USUAL_RATE = ("rate", "bandwidth", "throughput", "bitrate", "capacity", "speed", "bw")
 
 
-@dataclass(frozen=True, eq=False)
-class Opportunities:
-    """The instants at which a packet's worth of bytes may leave. The last is the length of the loop."""
+class RateKeys(NamedTuple):
+    """The settings that say how to read a trace."""
+
+    time: str | None
+    duration: str | None
+    rate: str | None
+    client: str | None
+    unit: int | None
+    rate_unit: float | None
+    dates: Order | None
+    form: Form
+
+
+class Trace(NamedTuple):
+    """One link's capacity."""
 
     times: list[int]
-    note: str
-
-    @property
-    def period(self) -> int:
-        return self.times[-1]
-
-    @property
-    def volume(self) -> float:
-        """Bytes in one loop."""
-        return len(self.times) * PACKET
-
-    def bytes_before(self, time: int) -> float:
-        if time <= 0:
-            return 0
-        loops, rest = divmod(time - 1, self.period)
-        return (loops * len(self.times) + bisect_right(self.times, rest)) * PACKET
-
-    def time_of(self, count: float) -> int:
-        loops, index = divmod(math.ceil(count / PACKET) - 1, len(self.times))
-        return loops * self.period + self.times[index]
+    """In nanoseconds. The last is the length of the loop."""
+    totals: list[float] | None
+    """The bytes carried by each time; None if each time is that of a packet."""
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
-    """A rate that holds from each time to the next."""
-
-    times: list[int]
-    """From zero to the length of the loop."""
-    totals: list[float]
-    """The bytes carried by each time."""
+class Traces:
+    by_name: Mapping[str, Trace]
     note: str
-
-    @property
-    def period(self) -> int:
-        return self.times[-1]
-
-    @property
-    def volume(self) -> float:
-        return self.totals[-1]
-
-    def bytes_before(self, time: int) -> float:
-        times, totals = self.times, self.totals
-        loops, rest = divmod(time, self.period)
-        step = bisect_right(times, rest) - 1
-        part = (rest - times[step]) / (times[step + 1] - times[step])
-        return loops * self.volume + totals[step] + part * (totals[step + 1] - totals[step])
-
-    def time_of(self, count: float) -> int:
-        times, totals = self.times, self.totals
-        loops, rest = divmod(count, self.volume)
-        if not rest:  # done with the loop's last byte, not after the silence that may follow it
-            loops, rest = loops - 1, self.volume
-        step = bisect_left(totals, rest) - 1
-        part = (rest - totals[step]) / (totals[step + 1] - totals[step])
-        return int(loops) * self.period + times[step] + round(part * (times[step + 1] - times[step]))
-
-
-Capacity = Opportunities | Steps
 
 
 @cached_read
-def read_capacity(
-    path: Path,
-    time: str | None,
-    rate: str | None,
-    unit: int | None,
-    rate_unit: float | None,
-    order: Order | None,
-) -> Capacity:
-    known = [*([time] if time else USUAL_TIME), *([rate] if rate else _USUAL_RATE)]
-    table = read_table(path, known, several=bool(rate or rate_unit))
+def read_traces(path: Path, keys: RateKeys) -> Traces:
+    """The file's one trace, under the file's name, or with `client` one for each name in that column."""
+    known = [*([keys.time] if keys.time else USUAL_TIME), *([keys.rate] if keys.rate else _USUAL_RATE)]
+    rated = bool(keys.rate or keys.rate_unit)
+    table = read_table(path, known, several=rated, form=keys.form)
     if table.width > 1:
-        return _steps(table, time, rate, unit, rate_unit, order)
-    if rate or rate_unit or table.matching(_USUAL_RATE) or rate_unit_of(table.name(0)):
+        return _steps(table, keys)
+    if rated or table.matching(_USUAL_RATE) or rate_unit_of(table.name(0)):
         raise fault(path, None, "has one column. Rates need a column of times beside them.")
-    for key, value in (("time", time), ("dates", order)):
-        if value:
+    for key in ("time", "duration", "client", "dates"):
+        if getattr(keys, key):
             raise fault(path, None, f"is a Mahimahi trace, with one column. Leave `{key}` out.", key)
-    return _opportunities(table, unit)
+    return _packets(table, keys.unit)
 
 
-def _opportunities(table: Table, unit: int | None) -> Opportunities:
+def _packets(table: Table, unit: int | None) -> Traces:
     stated, millisecond = unit or time_unit_of(table.name(0)), TIME_UNITS["ms"]
     times, how = durations(table, [0], unit if stated else millisecond, "Remove the line.")
     times = times[:, 0]
@@ -129,63 +89,112 @@ def _opportunities(table: Table, unit: int | None) -> Opportunities:
     note = f"{table.describe()}: a Mahimahi trace of {len(times):,} packets, timed {how}"
     if table.names:
         note += f", from {table.label(0)}"
-    return Opportunities(np.sort(np.rint(times)).astype(np.int64).tolist(), note)
+    return Traces(
+        {name_of_file(table.path): Trace(np.sort(np.rint(times)).astype(np.int64).tolist(), None)}, note
+    )
 
 
-def _steps(
-    table: Table,
-    time: str | None,
-    rate: str | None,
-    unit: int | None,
-    rate_unit: float | None,
-    order: Order | None,
-) -> Steps:
-    when, what = _columns(table, time, rate)
-    stated = rate_unit_of(table.name(what))
-    if stated and rate_unit and not math.isclose(stated, rate_unit):
-        cause = f"{table.label(what)} states another unit. Leave `rate_unit` out, or rename the column."
+def _steps(table: Table, keys: RateKeys) -> Traces:
+    owner = table.column("client", keys.client) if keys.client else None
+    lasting = keys.duration or (
+        not keys.time and not table.matching(USUAL_TIME) and table.matching(["duration"])
+    )
+    time, rate = keys.duration or keys.time, keys.rate
+    if not table.names and table.width == 2:
+        time, rate = time or ("2" if rate == "1" else "1"), rate or ("1" if time == "2" else "2")
+    when = table.column("duration", time, ["duration"]) if lasting else table.column("time", time, USUAL_TIME)
+    used = {when, owner, *(date_beside(table, when) or ())}
+    what = _rate_column(table, rate, [column for column in range(table.width) if column not in used])
+    if what == when:
+        raise fault(table.path, None, f"{table.label(when)} cannot hold both the time and the rate.", "rate")
+    rates = _rates(table, what, keys.rate_unit)
+    if lasting:
+        times, how = _lengths(table, when, keys)
+    else:
+        table = with_dates_joined(table, when)
+        read = instants(table, [when], keys.unit, keys.dates)
+        times, how = elapsed(table, when, read.columns[0]), f"times in {table.label(when)} {read.note}"
+    note = f"{table.describe()}: {len(table):,} rates in {table.label(what)}, {how}"
+    if owner is None:
+        refuse_hidden_series(table, {*used, what}, times.cumsum() if lasting else times)
+        series = {name_of_file(table.path): np.arange(len(table))}
+    else:
+        series = rows_by_name(table, owner)
+        note += f", for the {counted(len(series), 'client')} in {table.label(owner)}"
+    traces = {}
+    for name, rows in series.items():
+        rows, gaps = (rows, times[rows]) if lasting else _gaps(table, when, rows, times)
+        totals = (rates[rows] * (gaps / SECOND)).cumsum()
+        if totals[-1] < 1:
+            whose = "" if owner is None else f" for {quoted(name)}"
+            raise fault(
+                table.path, None, f"carries less than a byte in all{whose}, so nothing would ever arrive."
+            )
+        traces[name] = Trace([0, *gaps.cumsum().tolist()], [0, *totals.tolist()])
+    return Traces(traces, note)
+
+
+def _rate_column(table: Table, given: str | None, others: list[int]) -> int:
+    if given is not None:
+        return table.column("rate", given)
+    with_unit = [column for column in others if rate_unit_of(table.name(column))]
+    # In a log from a drive, the speed is the vehicle's.
+    usual = [i for i in table.matching(_USUAL_RATE) if stem(table.name(i)) != "speed" or i in with_unit]
+    if usual:
+        return usual[0] if len(usual) == 1 else table.column("rate", None, _USUAL_RATE)
+    numeric = [column for column in others if any(map(is_number, table.head(column)))]
+    sole = with_unit or (numeric if table.matching(["speed"]) else others)
+    if len(sole) == 1 and not _is_motion(table.name(sole[0])):
+        return sole[0]
+    if speeds := table.matching(["speed"]):
+        cause = f"{table.label(speeds[0])} could be that of a vehicle. Set `rate` to the link's column."
+        raise fault(table.path, None, f"{cause} {table.choices(others)}", "rate")
+    return table.column("rate", None, _USUAL_RATE)
+
+
+def _is_motion(name: str) -> bool:
+    return any(unit in plain(name) for unit in ("km/h", "kmh", "kph", "mph", "m/s", "knots"))
+
+
+def _rates(table: Table, column: int, unit: float | None) -> np.ndarray:
+    """In bytes a second."""
+    stated = rate_unit_of(table.name(column))
+    if stated and unit and not math.isclose(stated, unit):
+        cause = f"{table.label(column)} states another unit. Leave `rate_unit` out, or rename the column."
         raise fault(table.path, None, cause, "rate_unit")
-    rates = numbers(table, [what])[:, 0]
-    scale = stated or rate_unit
+    rates, scale = numbers(table, [column])[:, 0], stated or unit
     if not scale:
-        cause = f"does not say what unit {quoted(table.cells[0, what])} in {table.label(what)} is in."
+        cause = f"does not say what unit {quoted(table.cell(0, column))} in {table.label(column)} is in."
         raise fault(table.path, None, f"{cause} Set `rate_unit`, such as Mbit/s or kB/s.", "rate_unit")
-    if ((rates < 0) | (rates > 1e18)).any():
-        raise table.fault(
-            int(np.argmax((rates < 0) | (rates > 1e18))), what, "is no rate. Write 0 for an outage."
-        )
-    if len(table) < 2:
-        raise fault(
-            table.path, None, "has one row. Write a constant rate in the scenario, such as 10 Mbit/s."
-        )
-    table = with_dates_joined(table, when)
-    read = instants(table, [when], unit, order)
-    times = elapsed(table, when, read.columns[0])
-    rows = times.argsort(kind="stable")
+    if (wrong := (rates < 0) | (rates > 1e18)).any():
+        raise table.fault(int(wrong.argmax()), column, "is no rate. Write 0 for an outage.")
+    return rates * scale
+
+
+def _lengths(table: Table, column: int, keys: RateKeys) -> tuple[np.ndarray, str]:
+    """How long each rate holds, in nanoseconds, and a note."""
+    if keys.dates:
+        raise InputError("has no effect on durations", "dates")
+    values, how = durations(table, [column], keys.unit, "Fill it in, or remove the row.")
+    lengths = np.rint(values[:, 0])
+    if (wrong := (lengths < 1) | (lengths.cumsum() > LONGEST)).any():
+        cause = f"is no duration between zero and {limits.YEARS} years in all."
+        raise table.fault(int(wrong.argmax()), column, cause)
+    if not keys.duration and len(lengths) > 3 and (np.diff(lengths) > 0).all():
+        fix = "Give it as `time` if it counts from the start, or else as `duration`."
+        raise fault(table.path, None, f"{table.label(column)} only rises. {fix}", "duration")
+    return lengths.astype(np.int64), f"durations in {table.label(column)} {how}"
+
+
+def _gaps(table: Table, column: int, rows: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in order of time, and how long each holds: until the next, and the last for the median gap."""
+    if len(rows) < 2:
+        cause = "is the only row of its trace. Write a constant rate in the scenario, such as 10 Mbit/s."
+        raise fault(table.path, int(table.lines[rows[0]]), cause, place=table.place)
+    rows = rows[times[rows].argsort(kind="stable")]
     gaps = np.diff(times[rows])
     if not gaps.all():
         first, second = rows[gaps.argmin() :][:2]
-        raise table.fault(
-            second, when, f"is also the time on line {table.lines[first]}. Keep one rate for each time."
-        )
-    gaps = np.append(gaps, int(np.median(gaps)))
-    totals = (rates[rows] * scale * (gaps / SECOND)).cumsum()
-    if totals[-1] < 1:
-        raise fault(table.path, None, "carries less than a byte in all, so nothing would ever arrive.")
-    note = f"{table.describe()}: {len(table):,} rates in {table.label(what)}, "
-    note += f"times in {table.label(when)} {read.note}"
-    return Steps([0, *gaps.cumsum().tolist()], [0, *totals.tolist()], note)
-
-
-def _columns(table: Table, time: str | None, rate: str | None) -> tuple[int, int]:
-    if not table.names and table.width == 2:
-        time, rate = time or ("2" if rate == "1" else "1"), rate or ("1" if time == "2" else "2")
-    when = table.column("time", time, USUAL_TIME)
-    others = [column for column in range(table.width) if column != when]
-    with_unit = [i for i in others if rate_unit_of(table.name(i))]
-    if rate is None and not table.matching(_USUAL_RATE) and len(with_unit or others) == 1:
-        return when, (with_unit or others)[0]
-    what = table.column("rate", rate, _USUAL_RATE)
-    if what == when:
-        raise fault(table.path, None, f"{table.label(when)} cannot hold both the time and the rate.", "rate")
-    return when, what
+        cause = f"is also the time on {table.place} {table.lines[first]}. Keep one rate for each time."
+        raise table.fault(second, column, cause)
+    return rows, np.append(gaps, int(np.median(gaps)))

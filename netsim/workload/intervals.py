@@ -7,12 +7,14 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from netsim.core.errors import InputError, suggest
-from netsim.core.settings import Cast, Duration, File, Positive, Settings, Text, TimeUnit
+from netsim.core.settings import Cast, Doubt, Duration, File, Positive, Settings, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import NEVER, SECOND, format_seconds
+from netsim.traces.form import TableKeys
+from netsim.traces.names import Names
 from netsim.traces.outages import Outages, read_outages
 from netsim.traces.tabular.dates import Order
-from netsim.traces.tabular.text import fault, quoted
+from netsim.traces.tabular.text import counted, fault, listed, quoted
 from netsim.workload.arrivals import Block
 from netsim.workload.availability import Availability, Outage, Timeline
 
@@ -47,7 +49,7 @@ class Interval(Settings):
         return self
 
 
-class Intervals(Availability):
+class Intervals(Availability, TableKeys):
     """The outages listed under `down`, or in a `file` with columns for the `client`, `from` and `to`."""
 
     down: list[Interval] | None = None
@@ -68,7 +70,10 @@ class Intervals(Availability):
                 "give either `down`, a list such as [{client: 7, from: 12 s, to: 20 s}], or `file`"
             )
         if self.file is None:
-            self.refuse(["client", "to", "unit", "dates", "origin", "speedup"], "without `file`")
+            self.refuse(
+                ["client", "to", "unit", "dates", "origin", "speedup", *TableKeys.model_fields],
+                "without `file`",
+            )
             if self.start is not None:
                 raise InputError("has no effect without `file`", "from")
         return self
@@ -92,7 +97,9 @@ class Intervals(Availability):
         if self.file is None:
             return _listed(self.down or [], cast), []
         columns = (self.client, self.start, self.to)
-        outages = read_outages(self.file, columns, self.unit, self.dates, self.origin, self.speedup)
+        outages = read_outages(
+            self.file, columns, self.unit, self.dates, self.origin, self.speedup, self.form()
+        )
         notes = [outages.note]
         if outages.assumed_origin is not None:
             first = quoted(outages.assumed_origin)
@@ -103,7 +110,7 @@ class Intervals(Availability):
                 raise fault(self.file, None, cause, "origin")
             notes.append(f"origin = {first} (default: the first outage)")
         schedule, how = _assigned(outages, cast)
-        return schedule, [*notes, how]
+        return schedule, [*notes, *how]
 
 
 def _listed(intervals: list[Interval], cast: Cast) -> _Schedule:
@@ -132,15 +139,25 @@ def _listed(intervals: list[Interval], cast: Cast) -> _Schedule:
     return {client: sorted(own) for client, own in schedule.items()}
 
 
-def _assigned(outages: Outages, cast: Cast) -> tuple[_Schedule, str]:
+def _assigned(outages: Outages, cast: Cast) -> tuple[_Schedule, list[str]]:
     """Match the file's clients to the run's by name, or by number if they have none, or else deal them."""
-    known = outages.by_name
-    names = cast.names or map(str, range(cast.clients))
-    if found := {client: known[name] for client, name in enumerate(names) if name in known}:
-        matched = {client: own for client, own in found.items() if client in cast.members}
-        way = "name" if cast.names else "number"
-        note = f"{len(matched):,} of the file's {len(known):,} clients matched by {way}"
-        return matched, note + ("; the others are left out" if len(matched) < len(known) else "")
-    hands = list(known.values())
-    dealt = {client: hands[turn % len(hands)] for turn, client in enumerate(cast.members)}
-    return dealt, f"no name matches, so the file's {len(hands):,} clients are dealt in turn to {len(dealt):,}"
+    written, hands = list(outages.by_name), list(outages.by_name.values())
+    called = list(cast.names or map(str, range(cast.clients)))
+    # A name that is one client's exactly is no other's in another letter case.
+    names, exact = Names(written), set(written).intersection(called)
+    places = {client: names.find(name) for client, name in enumerate(called)}
+    found = {
+        client: place
+        for client, place in places.items()
+        if place is not None and (called[client] in exact or written[place] not in exact)
+    }
+    if not found:
+        dealt = {client: hands[turn % len(hands)] for turn, client in enumerate(cast.members)}
+        how = f"its outages are dealt in turn to all {counted(len(dealt), 'client')}"
+        return dealt, [Doubt(f"the run has none of the file's {listed(written, 'client')}, so {how}.")]
+    matched = {client: hands[place] for client, place in found.items() if client in cast.members}
+    way = "name" if cast.names else "number"
+    notes = [f"{len(matched):,} of the file's {counted(len(written), 'client')} matched by {way}"]
+    if strangers := [written[place] for place in sorted(set(range(len(written))) - set(found.values()))]:
+        notes.append(Doubt(f"the outages of {listed(strangers, 'client')} that the run lacks are left out."))
+    return matched, notes

@@ -11,13 +11,15 @@ from netsim.core.errors import InputError
 from netsim.core.settings import Cast, File, Positive, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds
-from netsim.traces.requests import Requests, read_requests
+from netsim.traces.form import TableKeys
+from netsim.traces.requests import LogKeys, Ports, Requests, read_requests
 from netsim.traces.tabular.dates import Order
+from netsim.traces.tabular.text import counted
 from netsim.workload.arrivals import Arrivals, Block
 from netsim.workload.timing import BLOCK
 
 
-class RequestLog(Arrivals):
+class RequestLog(Arrivals, TableKeys):
     """The requests in a `file`, with a column for the `client` and one for the `time`.
 
     Clients are numbered by first request, and the clock starts at the first one.
@@ -29,10 +31,13 @@ class RequestLog(Arrivals):
     unit: TimeUnit | None = None
     """Of bare numbers; seconds by default."""
     dates: Order | None = None
+    ports: Ports | None = None
+    """What to do with the port in a client's `address:port`."""
     speedup: Positive = 1
 
     def _log(self, requests: int | None) -> Requests:
-        log = read_requests(self.file, self.client, self.time, self.unit, self.dates, self.speedup)
+        keys = LogKeys(self.client, self.time, self.unit, self.dates, self.ports, self.speedup, self.form())
+        log = read_requests(self.file, keys)
         if requests is not None and requests > len(log.times):
             cause = f"{self.file} has {len(log.times):,} requests, fewer than the {requests:,} asked for."
             raise InputError(f"{cause} Lower `requests`, or leave it out.", "file")
@@ -41,12 +46,12 @@ class RequestLog(Arrivals):
     def supplies(self, requests: int | None) -> tuple[Sequence[str], int]:
         log = self._log(requests)
         clients = log.clients[:requests]
-        names = log.names[: clients.max() + 1]
+        names = log.names[: int(clients.max()) + 1]
         if len(names) > limits.CLIENTS:
             raise InputError(
                 f"{self.file} has {len(names):,} clients; the limit is {limits.CLIENTS:,}", "file"
             )
-        return names, len(clients)
+        return names.to_pylist(), len(clients)
 
     def check(self, cast: Cast) -> Iterable[str]:
         names, requests = self.supplies(cast.requests)
@@ -58,7 +63,10 @@ class RequestLog(Arrivals):
         span = format_seconds(self.span(cast) * self.speedup)
         if self.speedup != 1:
             span += f", replayed in {format_seconds(self.span(cast))}"
-        return [log.note, f"{part}{len(log.times):,} requests by {len(names):,} clients over {span}"]
+        return [
+            *log.notes,
+            f"{part}{counted(len(log.times), 'request')} by {counted(len(names), 'client')} over {span}",
+        ]
 
     def span(self, cast: Cast) -> float:
         return int(self._log(cast.requests).times[cast.requests - 1]) / SECOND
@@ -67,4 +75,4 @@ class RequestLog(Arrivals):
         log = self._log(cast.requests)
         for first in range(0, cast.requests, BLOCK):
             rows = slice(first, min(first + BLOCK, cast.requests))
-            yield log.times[rows].copy(), log.clients[rows].copy()
+            yield log.times[rows].copy(), log.clients[rows].astype(np.int64)

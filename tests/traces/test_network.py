@@ -117,7 +117,7 @@ def test_ping_output_with_a_file_for_each_client(save, tmp_path):
         ("0 1\n3 0\n", {"unit": "ms", "server": 2}, "numbered 0 to 1"),
         ("0 1\n3 0\n5 6\n", {"unit": "ms", "server": 0}, "no square matrix"),
         ("0 1\n3 0\n", {"unit": "ms", "server": 0, "start": "first"}, "no effect on a matrix"),
-        ("min,avg,max\n1,2,3\n", {"unit": "ms"}, "set `column`"),
+        ("min,avg,max\n1,2,3\n", {"unit": "ms"}, "statistic.*Set `column`"),
         ("".join(f"{second} 5\n" for second in range(10)), {"unit": "ms"}, "column 1 only rises"),
         ("1,2,3\n0.5,0.5,0.5\n", {"unit": "ms"}, "Set `header`"),
         (LINUX, {"unit": "s"}, "Leave `unit` out"),

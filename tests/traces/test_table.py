@@ -119,7 +119,7 @@ def test_a_caller_can_settle_what_the_file_leaves_open(save):
         (b"PK\x03\x04", "workbook"),
         (b"\x01\x02\x03\x04", "not a text file"),
         (gzip.compress(b"1\n2\n" * 100, mtime=0)[:-9], "damaged gzip"),
-        ('[{"a": 1}]', "JSON"),
+        ('[{"a": 1},\n{"a" 2}]', "line 2: is not valid JSON"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_refused_with_its_place(save, content, message):

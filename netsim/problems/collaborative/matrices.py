@@ -1,4 +1,4 @@
-"""The collaborative problem's matrices as users give them: in the scenario, or in a CSV file."""
+"""The collaborative problem's matrices as users give them: in the scenario, or in a file."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +9,9 @@ from pydantic import PlainValidator
 
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
+from netsim.traces.form import Form
+from netsim.traces.numbers import numbers, read_matrix
+from netsim.traces.table import read_table
 
 _LABEL_HEADINGS = {"arm", "arms", "action", "agent", "client", "id", "index", "#"}
 
@@ -51,24 +54,17 @@ def long_form(given: Any, types: Sequence[str]) -> Any:
         return {"file": given}
     if isinstance(given, str):
         return {"type": given}
-    raise InputError(f"expected a list of rows, a CSV file, or a type ({', '.join(types)}), not {given!r}")
+    raise InputError(f"expected a list of rows, a file, or a type ({', '.join(types)}), not {given!r}")
 
 
 @cached_read
-def read_grid(path: Path) -> Grid:
+def read_grid(path: Path, form: Form) -> Grid:
     """A matrix from a file. A column headed `arm` or `agent` names the rows, even by number."""
-    from netsim.traces.numbers import numbers, read_matrix
-    from netsim.traces.table import read_table
-    from netsim.traces.tabular.layout import UnsureHeader
-
-    try:
-        table = read_table(path, several=True)
-        names = table.names or ()
-    except UnsureHeader:
-        names = ()  # `read_matrix` says what to do about it
+    table = read_table(path, several=True, form=form)
+    names = table.names or ()
     labels = [column for column, name in enumerate(names) if name.strip().lower() in _LABEL_HEADINGS]
     if not 0 < len(labels) < len(names):
-        return Grid(*read_matrix(path, several=True))
+        return Grid(*read_matrix(path, several=True, form=form))
     columns = [column for column, name in enumerate(names) if column not in labels and (name or column)]
     note = f"{table.describe()}: the column '{names[labels[0]]}' names the rows"
     return Grid(numbers(table, columns), [names[column] for column in columns], table.texts(labels[0]), note)

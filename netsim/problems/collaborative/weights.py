@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from netsim.core.errors import InputError, suggest
 from netsim.core.settings import File, Named, Text
 from netsim.problems.collaborative.matrices import Grid, Rows, long_form, read_grid
+from netsim.traces.form import TableKeys
 
 _KEYS = {"personalised": ("alpha",), "identity": (), "uniform": (), "cluster": ("clusters",)}
 _HINTS = {
@@ -19,7 +20,7 @@ _ROUNDING = 1e-4  # of a column's sum, which admits weights written with six dec
 _ZERO = 1e-9
 
 
-class Weights(Named):
+class Weights(Named, TableKeys):
     type: Literal["personalised", "identity", "uniform", "cluster"] | None = None
     alpha: Annotated[float, Field(ge=0, le=1)] | None = None
     clusters: tuple[Text, ...] | None = None
@@ -37,6 +38,8 @@ class Weights(Named):
     def _one_source(self) -> Self:
         if len(self.model_fields_set & {"type", "values", "file"}) != 1:
             raise InputError(f"give one of `values`, `file` and `type` ({', '.join(_KEYS)})")
+        if not self.file:
+            self.refuse(TableKeys.model_fields, "without `file`")
         needed = _KEYS[self.type] if self.type else ()
         self.refuse([key for key in _HINTS if key not in needed], f"on {self.type or 'given'} weights")
         for key in needed:
@@ -46,7 +49,7 @@ class Weights(Named):
 
     def _given(self) -> Grid | None:
         if self.file:
-            return read_grid(self.file)
+            return read_grid(self.file, self.form())
         return Grid(np.array(self.values)) if self.values else None
 
     def agents(self) -> int | None:

@@ -7,20 +7,20 @@ MISSING = frozenset(
 )
 """In lower case. These stand for no value where a number or a date belongs; a name is always a name."""
 
-_GAP = "\u00a0\u202f\u2009'’"
+GAPS = "\u00a0\u202f\u2009'’"
+"""Between thousands, beside the point or the comma."""
 _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
-WITH_POINT = re.compile(rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[,{_GAP}]\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}")
+WITH_POINT = re.compile(rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[,{GAPS}]\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}")
 """A number whose decimal mark, if any, is a point."""
-WITH_COMMA = re.compile(rf"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[.{_GAP}]\d{{3}})+)(?:,\d+)?{_EXPONENT}")
+WITH_COMMA = re.compile(rf"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[.{GAPS}]\d{{3}})+)(?:,\d+)?{_EXPONENT}")
 """A number whose decimal mark, if any, is a comma."""
-AS_PLAIN = {".": str.maketrans("", "", "," + _GAP), ",": str.maketrans(",", ".", "." + _GAP)}
-"""By decimal mark, the translation to a number that Python reads."""
 WITH_UNIT = re.compile(r"(.*\d) ?(ns|[uµμ]s|ms|s|sec|min|h|days?)")
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|[a-z]{3,4})? ?(?:[+-][\d:]+)?)"
 _DAY = rf"(?:\d{{1,4}}(?:[-/.]\d{{1,2}}[-/.]|[-/. ]{_MONTH}[-/. ])\d{{1,4}}|{_MONTH} \d{{1,2}},? \d{{4}})"
-_DATE = re.compile(rf"\[?(?:(?:[a-z]{{3,9}},? )?{_DAY}(?:(?:[t:]|,? ){_CLOCK})?|{_CLOCK})\]?", re.IGNORECASE)
+_DATED = rf"{_DAY}(?:(?:[t:_]|,? )(?:{_CLOCK}|\d\d[.-]\d\d[.-]\d\d(?:\.\d+)?z?))?|{_MONTH} +\d\d? {_CLOCK}"
+_DATE = re.compile(rf"\[?(?:(?:[a-z]{{3,9}},? )?(?:{_DATED})|{_CLOCK})\]?", re.IGNORECASE)
 
 
 def is_missing(cell: str) -> bool:
@@ -37,6 +37,11 @@ def is_value(cell: str) -> bool:
         return True
     with_unit = WITH_UNIT.fullmatch(cell)
     return is_number(with_unit[1]) if with_unit else bool(_DATE.fullmatch(cell))
+
+
+def is_instant(cell: str) -> bool:
+    """Whether it is a date, a time of day, or a number as large as a time since 1970."""
+    return bool(_DATE.fullmatch(cell) or re.fullmatch(r"\d{9,19}(?:\.\d+)?", cell))
 
 
 def is_word(cell: str) -> bool:

@@ -15,6 +15,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_]+", " ", name).strip().casefold()
 
 
+def words(name: str) -> list[str]:
+    """The words of a name in lower case, also where capitals or digits part them, as in `AdelaidePing`."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", parted.lower())
+
+
 def is_unit(text: str) -> bool:
     text = text.strip("()[] ")
     return text.lower() in TIME_UNITS or bool(_RATE.fullmatch(text))

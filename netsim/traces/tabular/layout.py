@@ -8,22 +8,23 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from netsim.core.errors import InputError
-from netsim.traces.tabular.cells import is_missing, is_number, is_value, is_word
+from netsim.traces.tabular.cells import is_instant, is_missing, is_number, is_value, is_word
+from netsim.traces.tabular.document import Form
 from netsim.traces.tabular.headings import is_unit, plain, stem, with_unit
+from netsim.traces.tabular.rows import declared_fields, reader, trimmed
 from netsim.traces.tabular.text import fault, lines_of, quoted
 
 ONE_COLUMN = "\0"  # never in the text
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces", ONE_COLUMN: ""}
 _HEAD_ROWS = 120
 _BODY_ROWS = 20
-_NO_ROW = re.compile(r"\s*(?:#(?:[\s#].*)?|```\w*|[|:+\s]*(?:[-=]{3,}[|:+\s]*)+)")  # comment, fence, rule
-
-
+HEAD_LINES = 10 * _HEAD_ROWS
+_QUOTED = re.compile(r'(?<!\S)"[^"]*"(?!\S)')
 _NUMBERS = re.compile(r"\d+(?:[;|\t ]+-?\d+)+")
 _SPOILT = re.compile(r"(?i)[+-]?inf(?:inity)?|#.*[!?]|(?:\S+ |[~<>≈])?\d+[.,．]\d+\*?")  # a damaged number
 
@@ -37,6 +38,8 @@ class Row(NamedTuple):
     cells: list[str]
     """Stripped, without the empty ones at the end."""
     fields: int
+    text: str
+    """The line on which it starts."""
 
 
 class Merit(NamedTuple):
@@ -57,42 +60,54 @@ class Layout(NamedTuple):
     """Rows above the header."""
     merit: Merit
     doubt: Row | None
+    declared: bool = False
+    """Whether a `#Fields:` line gave the names."""
 
 
-def reader(text: str, separator: str) -> Any:
-    """A `csv.reader` of `text`. Comments come as empty rows, so that `line_num` stays true."""
-    lines: Iterable[str] = lines_of(text)
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip(" ") for line in lines)
-    if any(sign in text for sign in ("#", "```", "---", "===")):
-        lines = ("" if _NO_ROW.fullmatch(line) else line for line in lines)
-    if '"' in text:
-        lines = (line + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def trimmed(cells: Iterable[str]) -> list[str]:
-    row = [cell.strip() for cell in cells]
-    while row and not row[-1]:
-        row.pop()
-    return row
-
-
-def find_layout(path: Path, text: str, known: Collection[str], several: bool, header: bool | None) -> Layout:
+def find_layout(path: Path, text: str, known: Collection[str], several: bool, form: Form) -> Layout:
     """See `read_table` for the arguments."""
-    head = "\n".join(itertools.islice(lines_of(text), 10 * _HEAD_ROWS))
+    head = "\n".join(itertools.islice(lines_of(text), HEAD_LINES))
+    if form.header is not False and (declared := _declared(head, form.separator)):
+        return declared
     separators = list(SEPARATORS)
-    if declared := re.match(r'"?sep=([^\n"])"?.*', head):  # a line for Excel
-        head, separators = head[declared.end() :], [declared[1], ONE_COLUMN]
-    words = {plain(word) for word in known}
-    layouts = {mark: layout for mark in separators if (layout := _layout(head, mark, words, header))}
-    if not layouts:
-        raise fault(path, None, "has no rows of data with one separator between their cells.")
-    best = _best(path, head, layouts, several)
+    if stated := re.match(r'"?sep=([^\n"])"?.*', head):  # a line for Excel
+        head, separators = head[stated.end() :], [stated[1], ONE_COLUMN]
+    words, header = {plain(word) for word in known}, form.header
+    if form.separator:
+        best = _layout(head, form.separator, words, header, told=True)
+    else:
+        layouts = {mark: layout for mark in separators if (layout := _layout(head, mark, words, header))}
+        best = _best(path, head, layouts, several) if layouts else None
+        if not stated and not (best and best.width > 1 and (best.merit.has_header or best.merit.values)):
+            best = _log_with_spaces(head, words, header) or best
+    if not best:
+        cause = "has no rows of data with one separator between their cells. Check it, or set `separator`."
+        raise fault(path, None, cause)
     if best.doubt:
         cause = f"{quoted(', '.join(best.doubt.cells))} could be the header or the first row of data."
-        raise UnsureHeader(fault(path, best.doubt.line, cause).cause)
+        raise UnsureHeader(
+            f"{fault(path, best.doubt.line, cause).cause} Set `header` to true or false.", "header"
+        )
     return best
+
+
+def _declared(head: str, separator: str | None) -> Layout | None:
+    """The layout of a log that names its fields in a directive."""
+    line, names = next(declared_fields(head), (0, []))
+    lines = head.split("\n")
+    rows = [text for text in lines[line:] if text.strip() and text[0] != "#"]
+    if not names or any(text.strip() and text[0] != "#" for text in lines[:line]):
+        return None
+    separator = separator or ("\t" if rows and "\t" in rows[0] else " ")
+    return Layout(separator, names, line + 1, len(names), 0, Merit(True, 1, 1), None, declared=True)
+
+
+def _log_with_spaces(head: str, known: set[str], header: bool | None) -> Layout | None:
+    """Spaces, although cells such as addresses hold other separators, if a column of times shows it."""
+    layout = _layout(head, " ", known, header, told=True)
+    rows = [row.cells for row in itertools.islice(_rows(head, " "), _HEAD_ROWS)]
+    columns = list(zip(*rows[len(rows) // 2 :], strict=False))
+    return layout if len(columns) > 2 and any(all(map(is_instant, cells)) for cells in columns) else None
 
 
 def _best(path: Path, head: str, layouts: dict[str, Layout], several: bool) -> Layout:
@@ -114,20 +129,23 @@ def _best(path: Path, head: str, layouts: dict[str, Layout], several: bool) -> L
 
 
 def _rows(head: str, separator: str) -> Iterator[Row]:
-    source, line = reader(head, separator), 1
+    source, line, lines = reader(head, separator), 1, head.split("\n")
     try:
         for fields in source:
             if cells := trimmed(fields):
-                yield Row(line, cells, len(fields))
+                yield Row(line, cells, len(fields), lines[line - 1])
             line = source.line_num + 1
     except csv.Error:
         return  # with the wrong separator, a whole line can pass the limit on a cell
 
 
-def _layout(head: str, separator: str, known: set[str], header: bool | None) -> Layout | None:
+def _layout(
+    head: str, separator: str, known: set[str], header: bool | None, told: bool = False
+) -> Layout | None:
+    """The layout with this separator. Unless `told` that it is the one, None if the cells deny it."""
     rows = list(itertools.islice(_rows(head, separator), _HEAD_ROWS))
     body = rows[len(rows) // 2 :][:_BODY_ROWS]
-    if not body or 2 * sum(_is_split(row, separator) for row in body) < len(body):
+    if not body or (not told and 2 * sum(_is_split(row, separator) for row in body) < len(body)):
         return None
     widths = Counter(len(row.cells) for row in rows)
     width = max((len(row.cells) for row in body), key=lambda width: (widths[width], width))
@@ -158,8 +176,13 @@ def _layout(head: str, separator: str, known: set[str], header: bool | None) -> 
 
 def _is_split(row: Row, separator: str) -> bool:
     """Whether this separator could be the row's."""
-    if separator == " " and any(re.search("[,;|]", cell) and not is_number(cell) for cell in row.cells):
-        return False  # the spaces are inside cells that something else separates
+    if separator == " ":
+        # A comma before a plus sign is part of a name whose spaces were replaced, as in `San+Jose,+CA`.
+        bare = re.sub(r",\+(?=[^\W\d])", "", _QUOTED.sub("", row.text)).split()
+        if any(re.search("[,;|]", cell) and not is_number(cell) for cell in bare):
+            return False  # the spaces are inside cells that something else separates
+    if separator == "," and row.text.count(",") == len(re.findall(r",\+[^\W\d]", row.text)):
+        return False
     if separator == "," and any(_NUMBERS.fullmatch(cell) for cell in row.cells):
         return False  # the commas are decimal
     if separator == ONE_COLUMN:
@@ -171,7 +194,7 @@ def _top(
     rows: list[Row], width: int, valued: list[bool], known: set[str], header: bool | None
 ) -> tuple[int, bool, bool]:
     """The table's first row, whether it holds names, and whether that is certain."""
-    hits = [sum(plain(cell) in known or stem(cell) in known for cell in set(row.cells)) for row in rows[:40]]
+    hits = [_hits(row.cells, known, valued, first=not index) for index, row in enumerate(rows[:40])]
     if header is not False and max(hits) >= 2:
         return hits.index(max(hits)), True, True
     full = [index for index, row in enumerate(rows) if not _is_remark(row.cells, width, valued)] or [0]
@@ -186,13 +209,26 @@ def _top(
         i for i in itertools.takewhile(is_names, full) if i == full[0] or not _holds_units(rows[i].cells)
     ]
     if above and header is not False:
-        return above[-1], True, bool(header) or not all(map(_SPOILT.fullmatch, rows[above[-1]].cells))
+        # A first row of data can be all words too, so an expected name counts for more than the place.
+        top = max(above, key=lambda index: (width > 1 and index < len(hits) and hits[index], index))
+        return top, True, bool(header) or not all(map(_SPOILT.fullmatch, rows[top].cells))
     # With no header below it, a row that could be data is never passed over.
     top = next((index for index, row in enumerate(rows) if not _is_title(row.cells, width)), 0)
     if header is not None or not any(valued):
         return top, bool(header), True
     named = _numbered_names(rows[top].cells, rows[top + 1 :][:_BODY_ROWS], valued)
     return top, bool(named), named is not None
+
+
+def _hits(cells: list[str], known: set[str], valued: list[bool], first: bool) -> int:
+    """How many of the expected names a row has. A key can be a position, so a number is no evidence."""
+    numbered = first and cells == [str(i) for i in range(len(cells))] and (len(cells) > 2 or "0" in known)
+    if not first and any(valued) and all(map(is_value, itertools.compress(cells, valued))):
+        return 0
+    return sum(
+        (plain(cell) in known or stem(cell) in known) and (numbered or not is_value(cell))
+        for cell in set(cells)
+    )
 
 
 def _is_title(cells: list[str], width: int) -> bool:

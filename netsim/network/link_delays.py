@@ -34,13 +34,14 @@ def link_delays(graph: Graph, latency: str | None, unit: int | None, missing: st
     """The arguments are a topology's settings of those names."""
     names = list(dict.fromkeys(name for edge in graph.edges for name in edge.attributes if name != "id"))
     if latency is None:
-        if any(graph.nodes.values()):
+        if any(graph.nodes.values()) and not graph.drawn:
             _refuse(unit, "unit", "unless `latency` names an attribute of the links")
             return _by_distance(graph, missing)
         found = [name for name in names if stem(name) in _USUAL]
         if len(found) != 1:
+            lacks = "the positions of a drawing, not of places" if graph.drawn else "no coordinates"
             fix = f", or to an attribute of its links ({', '.join(names[:12])})" if names else ""
-            cause = f"has no coordinates. Set `latency` to one delay for every link, such as 10 ms{fix}."
+            cause = f"has {lacks}. Set `latency` to one delay for every link, such as 10 ms{fix}."
             raise fault(graph.origin, None, cause, "latency")
     elif re.match(r"\d.*[a-z]|0$", latency) and latency not in names:
         _refuse(unit, "unit", "on a `latency` that has one")

@@ -1,0 +1,185 @@
+"""A table of text, whatever format it came from. `numbers` and `times` turn its columns into values."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.dtypes import StringDType
+
+from netsim.core import memory
+from netsim.core.errors import InputError, suggest
+from netsim.traces.tabular.arrow import Column, chunks, converted, joined, pc
+from netsim.traces.tabular.headings import plain, stem
+from netsim.traces.tabular.text import fault, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Stripped text, by column."""
+
+    path: Path
+    names: Sequence[str] | None
+    """The header, if there is one."""
+    width: int
+    columns: Mapping[int, Column]
+    """Those that were read, by position from 0."""
+    lines: np.ndarray
+    """The line of the file on which each row starts."""
+    notes: Sequence[str]
+    """How the file was saved, and what was passed over."""
+    place: str = "line"
+    """What `lines` counts, in a file that has none."""
+    typed: bool = False
+    """Whether the format stores numbers as numbers, so that a point in one is decimal."""
+    start: "Table | None" = None
+    """If only some columns were read, the first rows of all, which may show the decimal mark."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """A copy of the whole table, by row and column."""
+        cells: np.ndarray = np.empty((len(self), self.width), StringDType())
+        for position, column in self.columns.items():
+            for rows, chunk in chunks(column):
+                cells[rows, position] = chunk.to_pylist()
+        return cells
+
+    def cell(self, row: int, column: int) -> str:
+        return self.columns[column][int(row)].as_py()
+
+    def head(self, column: int, rows: int = 200) -> list[str]:
+        """The first cells of a column, to judge it by."""
+        return self.columns[column][:rows].to_pylist()
+
+    def column_cells(self, column: int) -> list[str]:
+        """All cells of a column, also empty ones."""
+        return self.columns[column].to_pylist()
+
+    def name(self, column: int) -> str:
+        return self.names[column] if self.names else ""
+
+    def label(self, column: int) -> str:
+        return f"column {quoted(self.name(column)) if self.name(column) else column + 1}"
+
+    def describe(self) -> str:
+        """The file's name and notes, to open a line of `netsim check`."""
+        return self.path.name + (f" ({', '.join(self.notes)})" if self.notes else "")
+
+    def fault(self, row: int, column: int, cause: str, key: str | tuple[()] = ()) -> InputError:
+        """The error for one cell. `cause` goes on from its value: 'is not a number.'"""
+        cell = self.cell(row, column)
+        what = f"{quoted(cell) if cell else 'the empty cell'} in {self.label(column)}"
+        return fault(self.path, int(self.lines[row]), f"{what} {cause}", key, self.place)
+
+    def choices(self, columns: Iterable[int] | None = None) -> str:
+        """A sentence that lists these columns, or all, as a key can give them."""
+        names = [self.name(i) or str(i + 1) for i in (range(self.width) if columns is None else columns)]
+        return f"Choose from: {', '.join(names[:30])}{', ...' * (len(names) > 30)}."
+
+    def matching(self, names: Collection[str]) -> list[int]:
+        """The columns that have one of these names, whatever their letter case, spaces and unit."""
+        wanted = {plain(name) for name in names}
+        for form in (plain, stem):
+            if found := [column for column, name in enumerate(self.names or ()) if form(name) in wanted]:
+                return found
+        return []
+
+    def column(self, key: str, given: str | None, usual: Sequence[str] = ()) -> int:
+        """The column that the setting `key` gives, by name or by position from 1, or else the usual one.
+
+        `usual[0]` is taken if it is there. Otherwise just one of the other `usual` names must be.
+        """
+        if given is not None:
+            found = [i for i, name in enumerate(self.names or ()) if name == given] or self.matching([given])
+            if not found and re.fullmatch("[0-9]{1,9}", given) and 1 <= int(given) <= self.width:
+                found = [int(given) - 1]
+        else:
+            found = self.matching(usual[:1]) or self.matching(usual)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            choices = " or ".join(f"{column + 1} ({quoted(self.name(column))})" for column in found)
+            cause = f"more than one column fits. Set `{key}` to {choices}."
+        elif not self.names:
+            cause = f"has no header. Set `{key}` to the position of its column, from 1 to {self.width}."
+        elif given is None:
+            cause = f"set `{key}` to the name of its column. {self.choices()}"
+        else:
+            cause = f"has no column {quoted(given)}. {suggest(given, filter(None, self.names))}"
+        raise fault(self.path, None, cause, key)
+
+    def texts(self, column: int) -> list[str]:
+        """A column of names. `NA`, `007` and `7` are three; only an empty cell is missing."""
+        return self._named(column).to_pylist()
+
+    def codes(self, column: int) -> tuple[np.ndarray, list[str]]:
+        """As `texts`, in less memory: each row's place among the names, which are in order of first use."""
+        codes, names = self.coded(column)
+        return codes, names.to_pylist()
+
+    def coded(self, column: int) -> tuple[np.ndarray, Column]:
+        """As `codes`, for a column that may have millions of names."""
+        coded = self._named(column).dictionary_encode()
+        return converted(coded, lambda chunk: chunk.indices, np.int32), joined([coded.chunks[-1].dictionary])
+
+    def _named(self, column: int) -> Column:
+        if (empty := pc.index(self.columns[column], "").as_py()) >= 0:
+            raise self.fault(empty, column, "should hold a name. Fill it in, or remove the row.")
+        return self.columns[column]
+
+    def take(self, rows: np.ndarray | slice) -> "Table":
+        """These rows only."""
+        chosen = np.arange(len(self))[rows]
+        columns = {position: column.take(chosen) for position, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[chosen])
+
+    def with_column(self, position: int, cells: Column) -> "Table":
+        """The table with other cells in one column."""
+        return replace(self, columns={**self.columns, position: cells})
+
+
+class Piece(NamedTuple):
+    """Some rows of a table that is being read."""
+
+    columns: Mapping[int, Column]
+    lines: np.ndarray
+    done: float
+    """The share of the file that has been read with them."""
+
+
+class Opening(NamedTuple):
+    """A table of which only the start has been read, so that a reader can choose its columns."""
+
+    start: Table
+    done: float = 1
+    """The share of the file that `start` is."""
+    rest: Callable[[Sequence[int]], Iterable[Piece]] = lambda columns: ()
+    """Reads these columns of the other rows."""
+
+    def whole(self, columns: Iterable[int] | None = None, row_bytes: int | None = None) -> Table:
+        """All rows of these columns, or of all. Refused as soon as it is clear that they will not fit.
+
+        `row_bytes` is the memory that the caller will need for each row, beside its text.
+        """
+        start = self.start
+        kept = sorted(set(range(start.width) if columns is None else columns))
+        row_bytes = 60 + 40 * len(kept) if row_bytes is None else row_bytes
+        pieces, held, rows = [], 0, 0
+        first = Piece({position: start.columns[position] for position in kept}, start.lines, self.done)
+        for parts in ([first], self.rest(kept)):
+            for piece in parts:
+                pieces.append(piece)
+                held += piece.lines.nbytes + sum(cells.nbytes for cells in piece.columns.values())
+                rows += len(piece.lines)
+                memory.reserve(start.path, int((held + rows * row_bytes) / piece.done), held)
+        if not rows:
+            raise fault(start.path, None, "has no rows of data.")
+        cells = {position: joined([piece.columns[position] for piece in pieces]) for position in kept}
+        lines = np.concatenate([piece.lines for piece in pieces])
+        return replace(start, columns=cells, lines=lines, start=None if columns is None else start)

@@ -1,0 +1,136 @@
+"""A data file: what kind it is, and its text in blocks, however it was packed and encoded."""
+
+import gzip
+import io
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from netsim.core import limits, memory
+from netsim.core.decoding import decode
+from netsim.core.units import format_bytes
+from netsim.traces.tabular.text import fault
+
+BLOCK_BYTES = 1 << 19
+_KINDS = {b"PAR1\x15": "Parquet", b"PK\x03\x04": "a workbook"}
+_NOT_TAKEN = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx or CSV",
+    b"\x93NUMPY": "a NumPy array. Save it with numpy.savetxt",
+    b"BZh91AY": "packed with bzip2. Unpack it, or use gzip",
+    b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
+    b"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
+}
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+
+
+class Form(NamedTuple):
+    """What the user has said of how a file was saved. Errors name these as keys."""
+
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+
+
+class Block(NamedTuple):
+    """Whole lines, each ended by `\\n` alone."""
+
+    text: str
+    line: int
+    """The number of the first."""
+    done: float
+    """The share of the file that has been read after it; 1 for the last block."""
+
+
+class Document:
+    """A file that has been recognised by its first bytes."""
+
+    def __init__(self, path: Path, form: Form) -> None:
+        self.path, self.form = path, form
+        with path.open("rb") as file:
+            self._packed = file.read(2) == b"\x1f\x8b"
+        self.notes = ["gzip"] * self._packed
+        """What was unusual about the way it was saved. It grows as the file is read."""
+        self.size = self._unpacked_size() if self._packed else path.stat().st_size
+        with self.open() as file:
+            start = file.read(32)
+        for magic, what in _NOT_TAKEN.items():
+            if start.startswith(magic):
+                raise fault(path, None, f"is {what}.")
+        self.kind = next((kind for magic, kind in _KINDS.items() if start.startswith(magic)), "text")
+        if self.kind != "text":
+            self.refuse(["encoding", "separator"], self.kind)
+        if self.kind != "a workbook":
+            self.refuse(["sheet"], "no workbook")
+
+    def open(self) -> io.BufferedIOBase:
+        """Its bytes, unpacked."""
+        return gzip.open(self.path) if self._packed else self.path.open("rb")
+
+    def refuse(self, keys: Iterable[str], what: str) -> None:
+        """Raise if the form has any of these keys, which mean nothing to a file that is `what`."""
+        for key in keys:
+            if getattr(self.form, key) is not None:
+                raise fault(self.path, None, f"is {what}. Leave `{key}` out.", key)
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text; empty for another kind of file."""
+        if self.kind != "text":
+            return ""
+        text = next((block.text for block in self.blocks() if block.text.strip()), "")
+        if _CONTROL.search(text, 0, 4096):
+            raise fault(self.path, None, "is not a text file. Save it as CSV.")
+        if not text:
+            raise fault(self.path, None, "is empty.")
+        return text
+
+    def text(self, growth: int) -> str:
+        """All of the text, for a parser that takes `growth` times its size in memory."""
+        memory.reserve(self.path, growth * self.size)
+        return "".join(block.text for block in self.blocks())
+
+    def blocks(self) -> Iterator[Block]:
+        """The text, a little at a time."""
+        line = 1
+        with self.open() as file:
+            while data := file.read(BLOCK_BYTES):
+                # In UTF-16, which is full of zeros, the byte of a line end can be half of a character.
+                if (b"\0" in data and line == 1) or self.size - file.tell() < BLOCK_BYTES:
+                    memory.reserve(self.path, 4 * (self.size - file.tell()))
+                    data += file.read()
+                text = self._decoded(data + file.readline())
+                yield Block(text, line, min(1, file.tell() / max(1, self.size)))
+                line += text.count("\n")
+
+    def _decoded(self, data: bytes) -> str:
+        try:
+            text, encoding = decode(data, self.form.encoding)
+        except UnicodeError:
+            cause = f"is not text in {self.form.encoding or 'Unicode or Windows-1252'}."
+            fix = "Set `encoding`, such as cp1250, shift_jis or gbk, or save it as UTF-8."
+            raise fault(self.path, None, f"{cause} {fix}", "encoding") from None
+        if not encoding.startswith("utf-8") and encoding not in self.notes:
+            self.notes.append(encoding)
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = text.replace("\ufeff", "").replace("\0", "")
+        return unicodedata.normalize("NFC", _COLOUR.sub("", text) if "\x1b" in text else text)
+
+    def _unpacked_size(self) -> int:
+        try:
+            with self.open() as file:
+                while file.read(BLOCK_BYTES):
+                    if file.tell() > limits.DATA_FILE_BYTES:
+                        limit = format_bytes(limits.DATA_FILE_BYTES)
+                        raise fault(self.path, None, f"unpacks past the limit of {limit}.")
+                return file.tell()
+        except (OSError, EOFError, zlib.error) as error:
+            cause = f"is a damaged gzip file ({error}). Fetch or pack it again."
+            raise fault(self.path, None, cause) from None
