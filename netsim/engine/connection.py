@@ -1,114 +1,145 @@
 """One client's reliable, ordered connection, through its outages.
 
 Nothing crosses while the client is away: a message not yet sent waits, and one in flight lands after
-the return. A crash loses both. Pairs are indexed by `up`: (down, up).
+the return. A crash loses both. When a message arrives and what it costs is for the `Route` to say.
 """
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Protocol
 
-from netsim.contract.nodes import Message
+from netsim.contract.messages import Message
 from netsim.core.units import NEVER
-from netsim.engine.clock import AVAILABILITY, DELIVERY, Alarm
-from netsim.network.transports.base import Route
-from netsim.observer.traffic import UNDELIVERED, Parcel
+from netsim.engine.clock import AVAILABILITY, DELIVERY, Alarm, Clock
+from netsim.engine.outbox import Outbox
+from netsim.network.transports.base import Ends, Route
+from netsim.observer.traffic import UNDELIVERED, Parcel, Traffic
 
-if TYPE_CHECKING:
-    from netsim.engine.client import ClientHost
+
+class Owner(Protocol):
+    """What a connection needs of the client's station, which describes these."""
+
+    node: int
+    clock: Clock
+    alarms: set[Alarm] | None
+
+    def refresh(self) -> object: ...
+    def away_until(self) -> int | None: ...
+    def open_route(self, ends: Ends) -> Route: ...
+    def landed(self, parcel: Parcel) -> None: ...
 
 
 class Connection:
+    """Both directions between one client and the server. It is its route's `Ends`."""
+
     __slots__ = (
-        "_alarms",
-        "_blocked",
-        "_flying",
-        "_host",
-        "_owed",
-        "_route",
-        "_run",
-        "_stuck",
-        "_unsent",
-        "broken",
+        *("_blocked", "_clock", "_flying", "_outbox", "_owed"),
+        *("_owner", "_route", "_stuck", "_traffic", "broken"),
     )
 
-    def __init__(self, host: "ClientHost") -> None:
-        self._host, self._run = host, host.run
+    def __init__(self, owner: Owner, traffic: Traffic) -> None:
+        self._owner, self._clock, self._traffic = owner, owner.clock, traffic
         self._route: Route | None = None
-        self._unsent: list[Parcel] = []
-        self._flying: tuple[list[Parcel], list[Parcel]] = [], []
-        self._stuck: list[bool] = []  # the directions of landings that an outage holds up
-        self._alarms: list[Alarm] = []  # what a crash cancels
-        self._blocked = False
-        self._owed = 0  # bytes spent on connecting, which the next message bears
         self.broken = False
         """Whether there has been an outage since it was last used."""
+        self._empty()
+
+    def _empty(self) -> None:
+        self._outbox: Outbox | None = None
+        self._flying: list[deque[Parcel] | None] = [None, None]  # down and up; even an empty deque is large
+        self._stuck: list[bool] = []  # the directions of landings that an outage holds up
+        self._blocked = False
+        self._owed = 0  # bytes spent on connecting, which the next message bears
 
     def send(self, message: Message, up: bool) -> None:
-        parcel = Parcel(message, self._host.node, up, self._host.now)
+        """Put a message on its way, now or as soon as it can cross."""
+        parcel = Parcel(message, self._owner.node, up, self._clock.now)
         if self._usable():
-            self._transmit(parcel)
-            return
-        if message.replaces:
-            self._unsent = [
-                old for old in self._unsent if old.up != up or not _replaces(message, old.message)
-            ]
-        self._unsent.append(parcel)
+            self._transmit(parcel, parcel.created)
+        else:
+            self._outbox = self._outbox or Outbox()
+            self._outbox.add(parcel)
+
+    def abandon(self) -> list[Message]:
+        """Give up every message that waits or is in flight, as in a crash or at the end of the run."""
+        if self._route:
+            self._route.reset()
+        flying = [parcel for parcels in self._flying for parcel in parcels or ()]
+        unsent = self._outbox.worth_sending() if self._outbox else []
+        self._empty()
+        for parcel in flying:
+            self._traffic.ended(parcel, UNDELIVERED)
+        return [parcel.message for parcel in flying + unsent]
+
+    # Outages
 
     def _usable(self) -> bool:
         """Whether a message can cross now. If not, `_resume` will be called when one may."""
         if self._blocked:
             return False
-        presence = self._host.presence
-        if presence.away:
-            return self._block(presence.end)
-        if self.broken:
+        until = self._owner.away_until()
+        if until is None and self.broken:
             self.broken = False
-            if self._host.cohort.access.reconnect_round_trips:
-                delay, cost = self._path().reconnect()
-                self._owed += cost
-                if delay:
-                    return self._block(self._host.now + delay)
-        return True
-
-    def _block(self, until: int) -> bool:
+            delay, cost = self._opened().reconnect()
+            self._owed += cost
+            until = self._clock.now + delay if delay else None
+        if until is None:
+            return True
         self._blocked = True
-        if until < NEVER and not self._run.given_up:
+        if until < NEVER and not self._clock.given_up:
             self._alarm(until, AVAILABILITY, self._resume, None)
         return False
 
-    def _alarm(self, time: int, priority: int, act: object, argument: object) -> Alarm:
-        alarm = Alarm(self._run.clock, time, priority, act, argument)  # type: ignore[arg-type]
-        if self._host.crashes:
-            if len(self._alarms) % 32 == 31:
-                self._alarms = [pending for pending in self._alarms if pending.callbacks]
-            self._alarms.append(alarm)
-        return alarm
-
     def _resume(self, _: None) -> None:
         self._blocked = False
-        self._host.refresh()
-        if not (self._stuck or self._unsent) or not self._usable():
+        self._owner.refresh()
+        if not (self._stuck or self._outbox) or not self._usable():
             return
-        if self._stuck and self._owed:
-            self._run.observer.traffic.surcharge(self._flying[self._stuck[0]][0], self._host.now, self._owed)
+        now, stuck, outbox = self._clock.now, self._stuck, self._outbox
+        self._stuck, self._outbox = [], None
+        if stuck and self._owed:
+            self._surcharge(stuck[0], self._owed, resent=0)
             self._owed = 0
-        stuck, unsent, self._stuck, self._unsent = self._stuck, self._unsent, [], []
         for up in stuck:
-            self._alarm(self._host.now, DELIVERY, self._land, up)
-        for parcel in unsent:
-            self._transmit(parcel)
+            self.arrives(up, now)
+        for parcel in outbox.worth_sending() if outbox else ():
+            self._transmit(parcel, now)
 
-    def _path(self) -> Route:
+    # Crossing
+
+    def _opened(self) -> Route:
         if self._route is None:
-            self._route = self._run.route(self._host)
+            self._route = self._owner.open_route(self)
         return self._route
 
-    def _transmit(self, parcel: Parcel) -> None:
-        now = self._host.now
-        parcel.wire, cost, resent = (self._route or self._path()).send(parcel.up, parcel.message.size, now)
-        self._run.observer.traffic.sent(parcel, now, cost + self._owed, resent)
+    def _transmit(self, parcel: Parcel, now: int) -> None:
+        parcel.wire, cost, resent = self._opened().send(parcel.up, parcel.message.size, now)
+        self._traffic.sent(parcel, now, cost + self._owed, resent)
         self._owed = 0
-        self._flying[parcel.up].append(parcel)
+        flying = self._flying[parcel.up] = self._flying[parcel.up] or deque()
+        flying.append(parcel)
+
+    def _land(self, up: bool) -> None:
+        """The oldest message in flight arrives, whichever one this landing was scheduled for."""
+        self._owner.refresh()
+        flying = self._flying[up]
+        if not flying:  # a crash has just taken it
+            return
+        if not self._usable():
+            self._stuck.append(up)
+            return
+        if len(flying) == 1:
+            self._flying[up] = None
+        self._owner.landed(flying.popleft())
+
+    def _surcharge(self, up: bool, size: int, resent: int) -> None:
+        if flying := self._flying[up]:
+            self._traffic.surcharge(flying[0], self._clock.now, size, resent)
+
+    def _alarm(self, time: int, priority: int, act: Callable[[Any], None], argument: Any) -> Alarm:
+        return Alarm(self._clock, time, priority, act, argument, self._owner.alarms)
+
+    # What the route asks
 
     def arrives(self, up: bool, time: int) -> None:
         self._alarm(time, DELIVERY, self._land, up)
@@ -117,34 +148,4 @@ class Connection:
         return self._alarm(time, DELIVERY, act, time)
 
     def resent(self, up: bool, size: int) -> None:
-        if self._flying[up]:
-            self._run.observer.traffic.surcharge(self._flying[up][0], self._host.now, size, resent=size)
-
-    def _land(self, up: bool) -> None:
-        """The oldest message in flight arrives, whichever one this landing was scheduled for."""
-        self._host.refresh()
-        if not self._flying[up]:  # a crash has just taken it
-            return
-        if not self._usable():
-            self._stuck.append(up)
-        elif up:
-            self._run.server.arrive(self._flying[up].pop(0))
-        else:
-            self._host.deliver(self._flying[up].pop(0))
-
-    def abandon(self) -> Iterator[Message]:
-        """Give up every message that is unsent or in flight, as in a crash or at the end of the run."""
-        for alarm in self._alarms:
-            alarm.cancel()
-        if self._route:
-            self._route.reset()
-        flying, unsent = [*self._flying[0], *self._flying[1]], self._unsent
-        self._flying, self._unsent, self._stuck, self._alarms = ([], []), [], [], []
-        self._blocked, self._owed = False, 0
-        for parcel in flying:
-            self._run.observer.traffic.ended(parcel, UNDELIVERED)
-        return (parcel.message for parcel in flying + unsent)
-
-
-def _replaces(new: Message, old: Message) -> bool:
-    return old.topic == new.topic and old.kind in new.replaces and not old.carries
+        self._surcharge(up, size, resent=size)

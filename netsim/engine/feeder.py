@@ -1,96 +1,78 @@
-"""The process that offers requests to clients."""
+"""The process that draws requests, in blocks, and offers each to its client at its time."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netsim.engine.clock import REQUEST, Signal
-from netsim.numerics.jit import kernel
-from netsim.observer.observer import checkpoints
-from netsim.problems.base import Draws
+from netsim.contract.nodes import Task
+from netsim.engine.clock import REQUEST, Clock, Process
+from netsim.engine.population import Population
+from netsim.observer.observer import Observer, checkpoints
+from netsim.problems.base import Draws, World
+from netsim.workload.arrivals import Block
 
-if TYPE_CHECKING:
-    from netsim.engine.simulation import Run
+Progress = Callable[[int], None]
+"""Is told, now and then, how many requests have been offered."""
 
 _BLOCK_BYTES = 1 << 22  # of contexts: enough to spread a block's fixed cost, and still in the cache when used
-
-
-@kernel
-def _best_and_average(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    best, average = np.empty(len(means)), np.empty(len(means))
-    for row in range(len(means)):
-        top, total = means[row, 0], 0.0
-        for arm in range(means.shape[1]):
-            top, total = max(top, means[row, arm]), total + means[row, arm]
-        best[row], average[row] = top, total / means.shape[1]
-    return best, average
+_AUDIT_EVERY = 2048  # requests
 
 
 class Feeder:
-    def __init__(self, run: "Run") -> None:
-        self._run = run
+    """The requests of one run."""
+
+    def __init__(
+        self, clock: Clock, observer: Observer, world: World, clients: Population, progress: Progress | None
+    ) -> None:
+        self._clock, self._observer, self._world, self._clients = clock, observer, world, clients
+        self._progress = progress
         self.offered = 0
+        """How many requests have been."""
         self.last_time = 0
-        self._booked = 0
-        self._first = 0
-        self._block: tuple[
-            np.ndarray, ...
-        ] = ()  # the clients, best means and average means of the block in hand
+        """When the latest came."""
 
-    def _blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray, Draws]]:
-        task, world = self._run.task, self._run.world
-        most = max(1, _BLOCK_BYTES // (8 * task.arms * max(1, task.dimension)))
-        for all_times, all_clients in self._run.arrivals():
-            for first in range(0, len(all_times), most):
-                times, clients = all_times[first : first + most], all_clients[first : first + most]
-                yield (
-                    times,
-                    np.ascontiguousarray(clients, np.int64),
-                    _checked(world.draw(times, clients), len(times), task),
-                )
-
-    def book(self) -> None:
-        """Tell the observer of the requests offered since the last call."""
-        if self.offered > self._booked:
-            rows = slice(self._booked - self._first, self.offered - self._first)
-            self._run.observer.decisions.offered(*(column[rows] for column in self._block))
-            self._booked = self.offered
-
-    def life(self) -> Generator[Signal, None, None]:
-        run, clock = self._run, self._run.clock
-        tick, hosts, events, marks = Signal(clock), run.hosts, clock._queue, checkpoints()
+    def feed(self, arrivals: Iterable[Block]) -> Process:
+        """The process's body."""
+        clock, observer, station = self._clock, self._observer, self._clients.station
+        marks = checkpoints()
         mark, audited = next(marks), 0
         with clock.running():
-            for times, clients, draws in self._blocks():
-                best, average = _best_and_average(draws.means)
-                self._first, self._block = self.offered, (times, clients, best, average)
-                number = self.offered
-                run.observer.decisions.next_block(number, draws.contexts)
-                for row, time, client, top in zip(count(), times.tolist(), clients.tolist(), best.tolist()):
-                    if (events and events[0][0] <= time) or not clock.feeding:
-                        yield tick.at(time, REQUEST)
-                    else:  # no event comes first, so this is all that scheduling and stepping would do
-                        clock._now = time
-                    host = hosts[client] or run.client(client)
-                    self.offered, self.last_time = number + 1, time
-                    host.post(host.offer, (number, time, draws, row, top))
-                    number += 1
-                    if number == mark:
-                        yield tick.at(time, REQUEST)  # a process that this request has started goes first
-                        self.book()
-                        run.observer.checkpoint(time)
+            for times, clients, draws in self._blocks(arrivals):
+                best = observer.decisions.next_block(self.offered, times, clients, draws)
+                for row, time, client, top in zip(count(), times.tolist(), clients.tolist(), best):
+                    if not clock.skip_to(time):
+                        yield clock.until(time, REQUEST)
+                    request = self.offered, time, draws, row, top
+                    self.offered, self.last_time = self.offered + 1, time
+                    station(client).offer(request, time)
+                    if self.offered == mark:
+                        yield clock.until(time, REQUEST)  # a process that this request has started goes first
+                        self.report()
+                        observer.checkpoint(time)
                         mark = next(marks)
-                self.book()
-                if number >= audited + 2048:
-                    audited = number
-                    run.observer.book()
-                    run.observer.ledger.audit()
+                self.report()
+                if self.offered >= audited + _AUDIT_EVERY:
+                    audited = self.offered
+                    observer.audit()
             clock.feeding = False
 
+    def report(self) -> None:
+        """Tell the observer, and whoever follows the run, how many requests have been offered."""
+        self._observer.decisions.offered(self.offered)
+        if self._progress:
+            self._progress(self.offered)
 
-def _checked(draws: Draws, rows: int, task: Any) -> Draws:
+    def _blocks(self, arrivals: Iterable[Block]) -> Iterator[tuple[np.ndarray, np.ndarray, Draws]]:
+        task = self._world.task
+        most = max(1, _BLOCK_BYTES // (8 * task.arms * max(1, task.dimension)))
+        for all_times, all_clients in arrivals:
+            for first in range(0, len(all_times), most):
+                times, clients = all_times[first : first + most], all_clients[first : first + most]
+                yield times, clients, _checked(self._world.draw(times, clients), len(times), task)
+
+
+def _checked(draws: Draws, rows: int, task: Task) -> Draws:
     """Kernels trust these shapes, and a plugin may have made them."""
     contexts, means, rewards = (np.ascontiguousarray(part, float) for part in draws[:3])
     if (

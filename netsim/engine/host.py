@@ -1,111 +1,86 @@
-"""What runs a node: its process, its timers, and the `Port` that it acts through."""
+"""What runs a protocol's node. A host is that node's `Port`, made of a transport, a probe and a roster.
+
+It knows no clock and no network: whatever gives it a transport also calls it when a message or a timer comes.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from netsim.contract.nodes import SERVER, Message
-from netsim.engine.clock import DELIVERY, TIMER, Alarm, Inbox
+from netsim.contract.messages import Message
+from netsim.contract.nodes import SERVER, Port, Roster, Server, Transport, Wait
 from netsim.observer.ledger import BrokenContract
-from netsim.observer.traffic import Parcel
-
-if TYPE_CHECKING:
-    from netsim.engine.simulation import Run
+from netsim.observer.probe import RunProbe
 
 
 class Host:
-    __slots__ = ("_clock", "_timers", "node", "post", "run")
+    """The members of `Port` that the server and the clients share. `netsim.contract.nodes` describes them."""
 
-    def __init__(self, run: "Run", node: int) -> None:
-        self.run, self.node, self._clock = run, node, run.clock
-        self.post: Callable[[Any, Any], None] = self._first_post
-        """Have the node's process, which starts on first use, call `act(argument)`."""
-        self._timers: dict[Hashable, Alarm] = {}
+    __slots__ = ("_probe", "_roster", "_transport", "node")
 
-    now: Any = property(attrgetter("_clock._now"))  # it is read often, and this way costs no Python call
+    def __init__(self, transport: Transport, probe: RunProbe, roster: Roster) -> None:
+        self._transport, self._probe, self._roster = transport, probe, roster
+        self.node = transport.node
 
-    def _first_post(self, act: Any, argument: Any) -> None:
-        self.post = Inbox(self._clock).post
-        self.post(act, argument)
+    @property
+    def now(self) -> int:
+        return self._transport.now
 
     def set_timer(self, key: Hashable, delay: int) -> None:
         if delay < 0:
             raise BrokenContract(f"a timer cannot be set for {delay} ns")
-        self.cancel_timer(key)
-        self._timers[key] = Alarm(self._clock, self.now + int(delay), TIMER, self._ring, key)
+        self._transport.set_timer(key, int(delay))
 
     def cancel_timer(self, key: Hashable) -> None:
-        if key in self._timers:
-            self._timers.pop(key).cancel()
-
-    def _ring(self, key: Hashable) -> None:
-        del self._timers[key]
-        self.post(self._time_up, key)
-
-    def _time_up(self, key: Hashable) -> None:
-        raise NotImplementedError
+        self._transport.cancel_timer(key)
 
     def updated(self, layer: int) -> int:
-        return self.run.observer.decisions.updated(layer, self.now)
+        return self._probe.updated(layer)
 
     def merged(self, ids: Iterable[int]) -> None:
-        self.run.observer.ledger.settle(ids, "merged")
+        self._probe.merged(ids)
 
     def discarded(self, ids: Iterable[int], why: str) -> None:
-        if why not in ("lost", "unused"):
-            raise BrokenContract(f"an observation is discarded as 'lost' or 'unused', not '{why}'")
-        self.run.observer.ledger.settle(ids, why)
-
-    def present(self) -> list[int]:
-        return [
-            client for client in range(self.run.task.clients) if not self.run.client(client).refresh().away
-        ]
+        self._probe.discarded(ids, why)
 
     def record(self, table: str, row: Mapping[str, Any]) -> None:
-        self.run.observer.record(table, row)
+        self._probe.record(table, row)
 
     def finish(self, answer: Any) -> None:
-        self.run.answer, self.run.finished = answer, True
-        self._clock.stop()
+        self._probe.finish(answer)
+
+    def present(self) -> list[int]:
+        return self._roster.present()
 
 
 class ServerHost(Host):
-    __slots__ = ("admitting", "machine")
+    """Runs the protocol's `Server`, which may send to any of so many `clients`."""
 
-    def __init__(self, run: "Run") -> None:
-        super().__init__(run, SERVER)
-        self.admitting: dict[int, Parcel] = {}
-        """Messages that have reached the server, and queue for its link or processor."""
-        self.machine = run.deployment.server(self)
+    __slots__ = ("_clients", "machine")
 
-    def start(self) -> None:
-        self.post(lambda _: self.machine.start(), None)
+    def __init__(
+        self,
+        transport: Transport,
+        probe: RunProbe,
+        roster: Roster,
+        build: Callable[[Port], Server],
+        clients: int,
+    ) -> None:
+        super().__init__(transport, probe, roster)
+        self._clients = clients
+        self.machine = build(self)
 
     def send(self, message: Message, to: int = SERVER) -> None:
-        if not 0 <= to < self.run.task.clients:
+        if not 0 <= to < self._clients:
             raise BrokenContract(f"the server sends to a client's number, not to {to}")
-        message.stamp = self.now
-        self.run.client(int(to)).accept(message)
+        message.stamp = self._transport.now
+        self._transport.send(message, int(to))
 
-    def arrive(self, parcel: Parcel) -> None:
-        if self.run.gateway.limited:
-            self.admitting[parcel.number] = parcel
-            Alarm(
-                self._clock,
-                self.run.gateway.admit(self.now, parcel.wire),
-                DELIVERY,
-                self._admit,
-                parcel.number,
-            )
-        else:
-            self.post(self._receive, parcel)
+    def needs(self) -> list[Wait]:
+        """What the server waits for that clients can give with no further request."""
+        return [wait for wait in self.machine.waits_for() if not wait.needs_requests]
 
-    def _admit(self, number: int) -> None:
-        self.post(self._receive, self.admitting.pop(number))
-
-    def _receive(self, parcel: Parcel) -> None:
-        self.run.observer.traffic.ended(parcel, self.now)
-        self.machine.receive(parcel.message, parcel.client)
-
-    def _time_up(self, key: Hashable) -> None:
-        self.machine.timer(key)
+    def abandon(self, messages: Iterable[Message]) -> None:
+        """The run is over: what the server holds is pending, and so is what these messages carry."""
+        for message in messages:
+            self._probe.ledger.settle(message.carries, "pending")
+        self._probe.ledger.settle(self.machine.held(), "pending")

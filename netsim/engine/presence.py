@@ -7,6 +7,8 @@ from netsim.workload.availability import Outage, merged
 
 
 class Presence:
+    """Whether it is `away`, and the `start` and `end` of this outage, or else of the next."""
+
     __slots__ = ("_outages", "away", "changes", "end", "start")
 
     def __init__(self, outages: Iterable[Outage]) -> None:
@@ -31,6 +33,7 @@ class Presence:
 
     @property
     def gone(self) -> bool:
+        """Whether it is away for good."""
         return self.away and self.end >= NEVER
 
 

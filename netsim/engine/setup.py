@@ -1,6 +1,6 @@
 """What the engine is given: built models, and nothing of where they came from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from netsim.network.settings import Access, Network
 from netsim.numerics.delays import Latency
 from netsim.problems.base import Problem
 from netsim.protocols.base import Protocol
-from netsim.workload.arrivals import Arrivals
+from netsim.workload.arrivals import Arrivals, Block
 from netsim.workload.availability import Availability
 
 
@@ -25,9 +25,16 @@ class Cohort:
     availability: Availability | None
     compute: Latency | None
 
+    @property
+    def effect(self) -> str:
+        """What an outage does to one of them."""
+        return self.availability.effect if self.availability else "disconnect"
+
 
 @dataclass(frozen=True)
 class Setup:
+    """One run: a protocol, in a replicate of a scenario."""
+
     cast: Cast
     stream: Stream
     problem: Problem
@@ -41,3 +48,7 @@ class Setup:
     cohorts: Sequence[Cohort]
     record: Collection[str]
     warmup: int | None
+
+    def requests(self) -> Iterator[Block]:
+        """The times and clients of all requests. They are drawn on demand, and the same on each call."""
+        yield from self.arrivals.blocks(self.cast, self.stream / "arrivals", self.weights)

@@ -12,7 +12,7 @@ from netsim.core.units import SECOND
 from netsim.numerics.jit import kernel
 from netsim.observer import steps, tails
 from netsim.observer.ledger import BrokenContract, Ledger
-from netsim.observer.records import RowLog, Sink, last_row, layout
+from netsim.observer.records import RowLog, Sink, layout
 from netsim.observer.staleness import FAULTS, MALFORMED, Staleness
 from netsim.problems.base import Draws
 
@@ -32,7 +32,18 @@ _NO_BASIS = Basis(-1, 0, 0, 0, math.nan, False)
 
 _SUMS = "requests random_regret random_reward served unserved idle regret reward charged blank_decisions wait"
 _SUMS += " based age version_lag missing gapped information_gap"
-_TOTALS = np.dtype([(name, "f8") for name in _SUMS.split()])
+TOTALS = np.dtype([(name, "f8") for name in _SUMS.split()])
+
+
+@kernel
+def _best_and_average(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    best, average = np.empty(len(means)), np.empty(len(means))
+    for row in range(len(means)):
+        top, total = means[row, 0], 0.0
+        for arm in range(means.shape[1]):
+            top, total = max(top, means[row, arm]), total + means[row, arm]
+        best[row], average[row] = top, total / means.shape[1]
+    return best, average
 
 
 @kernel
@@ -129,19 +140,28 @@ class Decisions:
         self._fault = 0
         self._rows = bytearray()
         self._first, self._contexts = 0, np.empty((0, task.arms, task.dimension))  # the block in hand
+        self._block: tuple[np.ndarray, ...] = ()  # its times, clients, best means and average means
+        self._offered = 0
         self._earlier = bytearray()  # the chosen contexts of requests from before it
-        self._by_client = np.zeros(task.clients + 1, _TOTALS)  # and last, the run's
-        self._by_step = np.zeros(len(steps.ENDS), _TOTALS)
+        self._by_client = np.zeros(task.clients + 1, TOTALS)  # and last, the run's
+        self._by_step = np.zeros(len(steps.ENDS), TOTALS)
         self._waits, self._ages = tails.histogram(), tails.histogram()
 
-    def next_block(self, first: int, contexts: np.ndarray) -> None:
-        """The requests from the number `first` on have these contexts."""
+    def next_block(self, first: int, times: np.ndarray, clients: np.ndarray, draws: Draws) -> list[float]:
+        """Take the requests from the number `first` on, before they arrive. Returns each one's best mean."""
         self.book()
-        self._first, self._contexts = first, contexts
+        best, average = _best_and_average(draws.means)
+        self._first, self._contexts = first, draws.contexts
+        self._block = np.ascontiguousarray(times), np.ascontiguousarray(clients, np.int64), best, average
+        return best.tolist()
 
-    def offered(self, times: np.ndarray, clients: np.ndarray, best: np.ndarray, average: np.ndarray) -> None:
-        """Count requests that have arrived, with their arms' best and average means."""
-        _offer(times, clients, best, average, steps.ENDS, self._by_client, self._by_step)
+    def offered(self, count: int) -> None:
+        """So many requests have arrived by now. Say so at the end of each block, at least."""
+        if count > self._offered:
+            new = slice(self._offered - self._first, count - self._first)
+            times, clients, best, average = (column[new] for column in self._block)
+            _offer(times, clients, best, average, steps.ENDS, self._by_client, self._by_step)
+            self._offered = count
 
     def served(
         self, request: Request, client: int, now: int, arm: int, basis: Basis | None, weight: float
@@ -198,9 +218,9 @@ class Decisions:
         if run["served"] + run["unserved"] + run["idle"] != run["requests"]:
             raise BrokenContract("served, unserved and idle requests do not add up to those offered")
 
-    def run_totals(self) -> np.ndarray:
-        """One record, for `columns`."""
-        return last_row(self._by_client)
+    def run_totals(self) -> tuple[float, ...]:
+        """The fields of `TOTALS`, so far."""
+        return self._by_client.item(-1)
 
     def client_totals(self) -> np.ndarray:
         """A record for each client."""

@@ -13,6 +13,8 @@ class BrokenContract(RuntimeError):
 
 
 class Ledger:
+    """The fate of each observation of one run. Claims are taken at once, and checked in batches."""
+
     def __init__(self, clients: int) -> None:
         self.settled = 0
         self.owners = array("i")
@@ -22,6 +24,7 @@ class Ledger:
         self._counts = {fate: np.zeros(clients, np.int64) for fate in FATES}
 
     def settle(self, ids: Iterable[int], fate: str) -> None:
+        """Claim that these observations have one of the `FATES`."""
         claims = self._claims[fate]
         before = len(claims)
         claims.extend(ids)

@@ -2,20 +2,18 @@
 
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from netsim.contract.nodes import Deployment, Task
 from netsim.core.units import SECOND
 from netsim.observer import decisions, steps, traffic
-from netsim.observer.ledger import BrokenContract, Ledger
+from netsim.observer.ledger import Ledger
 from netsim.observer.load import OpenExchanges
+from netsim.observer.own_tables import OwnTables
 from netsim.observer.records import Sink
-
-_RESERVED = {"runs", "curves", "clients", "decisions", "messages", "traffic", "outages", "nodes", "links"}
 
 
 def checkpoints() -> Iterator[int]:
@@ -24,6 +22,12 @@ def checkpoints() -> Iterator[int]:
     yield from range(10, 100, 10)
     for power in itertools.count(1):
         yield from range(10 ** (power + 1), 10 ** (power + 2), 10**power)
+
+
+class _Checkpoint(NamedTuple):
+    time: int
+    decided: tuple[float, ...]
+    sent: tuple[int, ...]
 
 
 class Observer:
@@ -39,28 +43,22 @@ class Observer:
             task, deployment, self.ledger, sink if "decisions" in record else None
         )
         self.traffic = traffic.Traffic(task.clients, sink if "messages" in record else None)
-        self._curve: list[tuple[int, np.ndarray, np.ndarray]] = []
+        self.own_tables = OwnTables()
+        self._curve: list[_Checkpoint] = []
         self._at_warmup: dict[str, np.ndarray] | None = None
-        self._own: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
 
-    def book(self) -> None:
-        self.decisions.book()
-        self.traffic.book()
+    def audit(self) -> None:
+        """Check where the observations so far are."""
+        self._book()
+        self.ledger.audit()
 
     def checkpoint(self, now: int) -> None:
-        self.book()
-        self._curve.append((now, self.decisions.run_totals(), self.traffic.run_totals()))
+        """Add a row to `curves`."""
+        self._curve.append(self._so_far(now))
 
-    def warmed_up(self, _: None) -> None:
-        self.book()
-        self._at_warmup = self._totals(self.decisions.run_totals(), self.traffic.run_totals())
-
-    def record(self, table: str, row: Mapping[str, Any]) -> None:
-        if table in _RESERVED or not (table.isascii() and table.isidentifier() and table.islower()):
-            raise BrokenContract(
-                f"'{table}' cannot name a protocol's table: use lower-case letters, and a new name"
-            )
-        self._own[table].append(dict(row))
+    def warmed_up(self) -> None:
+        """Steady rates count from now."""
+        self._at_warmup = self._curves([self._so_far(0)])
 
     def close(self, now: int, last_request: int, who: Mapping[str, Any]) -> dict[str, Any]:
         """Write the tables, and return the run's totals. `who` has the first columns of `clients`."""
@@ -69,22 +67,16 @@ class Observer:
         fates = self.ledger.close()
         self.decisions.log.close()
         self.traffic.log.close()
-        times, *totals = zip(*self._curve, strict=True)
-        curve = self._totals(
-            *(np.frombuffer(b"".join(map(np.ndarray.tobytes, rows)), rows[0].dtype) for rows in totals)
-        )
-        latest = np.append(
-            np.diff(curve["requests"]) > 0, True
-        )  # the end stands in for a checkpoint at its count
-        curve["time_s"] = np.array(times) / SECOND
+
+        curve = self._curves(self._curve)
+        latest = np.append(np.diff(curve["requests"]) > 0, True)  # the end replaces a checkpoint at its count
         self._sink("curves", {name: column[latest] for name, column in curve.items()})
         by_client = self._totals(self.decisions.client_totals(), self.traffic.client_totals())
         self._sink("clients", {**who, **by_client, **fates})
         if self.traffic.count:
             self._sink("traffic", self.traffic.by_kind())
-        for table, rows in self._own.items():
-            names = dict.fromkeys(name for row in rows for name in row)
-            self._sink(table, {name: [row.get(name) for row in rows] for name in names})
+        self.own_tables.write(self._sink)
+
         run = {name: column[-1].item() for name, column in curve.items()}
         run |= {"duration_s": run.pop("time_s"), "span_s": last_request / SECOND}
         run |= self._steady(run, last_request) | {name: counts.sum().item() for name, counts in fates.items()}
@@ -92,6 +84,19 @@ class Observer:
         both = self.decisions.log.hash.copy()
         both.update(self.traffic.log.hash.digest())
         return run | {"fingerprint": both.hexdigest()}
+
+    def _book(self) -> None:
+        self.decisions.book()
+        self.traffic.book()
+
+    def _so_far(self, now: int) -> _Checkpoint:
+        self._book()
+        return _Checkpoint(now, self.decisions.run_totals(), self.traffic.run_totals())
+
+    def _curves(self, rows: list[_Checkpoint]) -> dict[str, np.ndarray]:
+        decided = np.array([row.decided for row in rows], decisions.TOTALS)
+        sent = np.array([row.sent for row in rows], traffic.TOTALS)
+        return self._totals(decided, sent) | {"time_s": np.array([row.time for row in rows]) / SECOND}
 
     def _steady(self, run: dict[str, Any], last_request: int) -> dict[str, float]:
         warmup, before = self._warmup, self._at_warmup

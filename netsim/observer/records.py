@@ -26,11 +26,6 @@ def layout(packed: str, derived: str = "") -> tuple[Callable[..., bytes], np.dty
     return struct.Struct("".join(codes)).pack, np.dtype([(name, _FIELDS[kind][1]) for name, kind in fields])
 
 
-def last_row(rows: np.ndarray) -> np.ndarray:
-    """A copy, by way of bytes: NumPy's own goes field by field."""
-    return np.frombuffer(rows[-1:].tobytes(), rows.dtype)
-
-
 class RowLog:
     """Hashes the discrete fields of rows for the fingerprint, and passes rows to `write` if there is one."""
 

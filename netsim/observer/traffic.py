@@ -11,17 +11,20 @@ from netsim.core.units import SECOND
 from netsim.numerics.jit import kernel
 from netsim.observer import steps
 from netsim.observer.load import Throughput
-from netsim.observer.records import RowLog, Sink, last_row, layout
+from netsim.observer.records import RowLog, Sink, layout
 
 _pack_charge, _CHARGE = layout("time client kind up exchange messages bytes resent payload")
 _pack_message, _MESSAGE = layout("number tag client up created sent delivered bytes payload")
-_TOTALS = np.dtype([(name, "i8") for name in ("exchanges", "messages", "up", "down", "resent", "payload")])
+TOTALS = np.dtype([(name, "i8") for name in ("exchanges", "messages", "up", "down", "resent", "payload")])
 _DIRECTIONS = np.array(["down", "up"], dtype=object)
 UNDELIVERED = -1
 
 
 class Parcel:
-    """A message on its way to or from one client."""
+    """A message on its way to or from one client.
+
+    `bytes` is all that it has cost, and `wire` those that have yet to cross the server's link when it lands.
+    """
 
     __slots__ = ("bytes", "client", "created", "message", "number", "sent", "up", "wire")
 
@@ -49,6 +52,8 @@ def _book(
 
 
 class Traffic:
+    """Messages and bytes in total for the run, each client, each kind and each step of time."""
+
     def __init__(self, clients: int, sink: Sink | None) -> None:
         self.count = 0
         self.server = Throughput()
@@ -56,16 +61,17 @@ class Traffic:
         self._sink = sink
         self._kinds: dict[str, tuple[int, int]] = {}  # each one's number and tag
         self._charges, self._messages = bytearray(), bytearray()
-        self._by_client, self._by_kind = np.zeros(clients + 1, _TOTALS), np.zeros(0, _TOTALS)
-        self._by_step = np.zeros(len(steps.ENDS), _TOTALS)
+        self._by_client, self._by_kind = np.zeros(clients + 1, TOTALS), np.zeros(0, TOTALS)
+        self._by_step = np.zeros(len(steps.ENDS), TOTALS)
 
     def sent(self, parcel: Parcel, now: int, cost: int, resent: int) -> None:
+        """A message sets out. It puts `cost` bytes on the wire, of which `resent` repeat lost packets."""
         message = parcel.message
         parcel.number, parcel.sent, parcel.bytes = self.count, now, cost
         self.count += 1
         if message.kind not in self._kinds:
             self._kinds[message.kind] = len(self._kinds), wire.tag(message.kind)
-            self._by_kind = np.append(self._by_kind, np.zeros(2, _TOTALS))
+            self._by_kind = np.append(self._by_kind, np.zeros(2, TOTALS))
         kind = self._kinds[message.kind][0]
         self._charges += _pack_charge(
             now, parcel.client, kind, parcel.up, message.exchange, 1, cost, resent, message.size
@@ -82,17 +88,20 @@ class Traffic:
         if not parcel.up:
             self.server.add(now, cost)
 
-    def ended(self, p: Parcel, delivered: int) -> None:
-        tag, size = self._kinds[p.message.kind][1], p.message.size
+    def ended(self, parcel: Parcel, delivered: int) -> None:
+        """A message is delivered at this time, or is `UNDELIVERED` for good."""
+        message = parcel.message
         self._messages += _pack_message(
-            p.number, tag, p.client, p.up, p.created, p.sent, delivered, p.bytes, size
-        )
-        if p.up and delivered != UNDELIVERED:
-            self.server.add(delivered, p.bytes)
+            parcel.number, self._kinds[message.kind][1], parcel.client, parcel.up,
+            parcel.created, parcel.sent, delivered, parcel.bytes, message.size,
+        )  # fmt: skip
+        if parcel.up and delivered != UNDELIVERED:
+            self.server.add(delivered, parcel.bytes)
         if len(self._messages) > 1 << 20:
             self.book()
 
     def book(self) -> None:
+        """Bring the totals up to date."""
         if self._charges:
             charges = np.frombuffer(self._charges, _CHARGE)
             _book(charges, steps.ENDS, self._by_client, self._by_kind, self._by_step)
@@ -101,16 +110,20 @@ class Traffic:
             self.log.add(np.frombuffer(self._messages, _MESSAGE))
             self._messages = bytearray()
 
-    def run_totals(self) -> np.ndarray:
-        return last_row(self._by_client)
+    def run_totals(self) -> tuple[int, ...]:
+        """The fields of `TOTALS`, so far."""
+        return self._by_client.item(-1)
 
     def client_totals(self) -> np.ndarray:
+        """A record for each client."""
         return self._by_client[:-1]
 
     def step_totals(self) -> np.ndarray:
+        """A record for each of the finest steps."""
         return self._by_step
 
     def by_kind(self) -> dict[str, Any]:
+        """The `traffic` table."""
         used = np.flatnonzero(self._by_kind["messages"])
         totals = self._by_kind[used]
         return {

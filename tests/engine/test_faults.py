@@ -172,7 +172,7 @@ def test_promises_hold_under_faults(seed, spy):
     run, engine = play(protocol, **scenario), spy["run"]
 
     assert run["served"] + run["unserved"] + run["idle"] == run["requests"]
-    assert engine.finished or run["requests"] == scenario["requests"]
+    assert engine.probe.finished or run["requests"] == scenario["requests"]
     assert (
         sum(run[f"observations_{fate}"] for fate in ("merged", "pending", "lost", "unused")) == run["served"]
     )
@@ -199,6 +199,7 @@ def test_promises_hold_under_faults(seed, spy):
     if heals or (protocol.get("deadline") and protocol["type"] not in PHASED):
         assert run["status"] == "ok", run["reason"]
     if heals and protocol["type"] not in PHASED:
-        assert not engine.given_up
-        assert not [host.node for host in engine.hosts if host and host.machine and host.machine.waiting]
+        assert not engine.clock.given_up
+        hosts = [station.host for station in engine.clients.built if station]
+        assert not [host.node for host in hosts if host.machine and host.machine.waiting]
         assert not run.rounds.isna().any(axis=None)

@@ -1,0 +1,73 @@
+"""When a run is over, and whether it has stalled.
+
+- After the last request, it goes on while a live event is scheduled: a message, a timer or a queue's turn.
+- With none left, it waits for the return of a crashed client that the server needs.
+- After a long run of events with no progress, it gives up on returns. After another, it ends. So neither
+  clients that never stay long enough nor endless timers can hang it.
+- It has stalled if the server then still waits for something.
+"""
+
+from netsim.contract.nodes import Wait
+from netsim.core.units import SECOND, format_seconds
+from netsim.engine.clock import REQUEST, Alarm, Clock
+from netsim.engine.population import Population
+from netsim.engine.station import ServerStation
+from netsim.observer.observer import Observer
+
+
+class Ending:
+    """The part of one run that follows its last request."""
+
+    def __init__(self, clock: Clock, observer: Observer, server: ServerStation, clients: Population) -> None:
+        self._clock, self._observer, self._server, self._clients = clock, observer, server, clients
+        self._returns: list[tuple[int, int]] = []  # that the server needs: times and clients, latest first
+
+    def play(self) -> None:
+        """Go on while anything can make progress."""
+        clock = self._clock
+        patience = left = 20_000 + 200 * len(self._clients.built) + 4 * self._observer.traffic.count
+        last = None
+        while clock.live > 0 or (clock.live == 0 and self._await_a_return()):
+            clock.step()
+            left -= 1
+            progress = self._observer.decisions.observations + self._observer.ledger.settled
+            if progress != last:
+                last, left = progress, patience
+            elif not left:
+                if clock.given_up:
+                    return
+                clock.given_up, left = True, patience
+
+    def stalls(self) -> list[str]:
+        """Why the run has stalled: a reason for each thing that the server waits for in vain."""
+        return [reason for wait in self._server.host.machine.waits_for() if (reason := self._stall(wait))]
+
+    def _await_a_return(self) -> bool:
+        """Keep the run alive until a crashed client that the server needs is back; False if none will be."""
+        returns, clock = self._returns, self._clock
+        while returns and (returns[-1][0] <= clock.now or not self._server.awaits(returns[-1][1])):
+            returns.pop()
+        if not returns and not clock.given_up:
+            for client in sorted({client for wait in self._server.host.needs() for client in wait.clients}):
+                station = self._clients.station(client)
+                presence = station.refresh()
+                station.restart()
+                if station.host.down and presence.away and not presence.gone:
+                    returns.append((presence.end, client))
+            returns.sort(reverse=True)
+        if returns and not (clock.live or clock.given_up):
+            Alarm(clock, returns.pop()[0], REQUEST, lambda _: None)
+        return clock.live > 0
+
+    def _stall(self, wait: Wait) -> str | None:
+        clients = self._clients
+        gone = [station for station in map(clients.station, sorted(wait.clients)) if station.refresh().gone]
+        if gone:
+            first, others = gone[0], len(gone) - 1
+            more = f", and {others:,} more" if others else ""
+            since = format_seconds(first.presence.start / SECOND)
+            return f"{wait.what} waits for {clients.name(first.node)}, gone since {since}{more}"
+        if wait.needs_requests or not wait.clients:
+            return None
+        why = "never stays long enough to answer" if self._clock.given_up else "does not answer"
+        return f"{wait.what} waits for {clients.name(min(wait.clients))}, which {why}"

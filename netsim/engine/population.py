@@ -1,0 +1,122 @@
+"""All the clients of a run. Each is built when it is first needed, so memory follows activity."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netsim.contract.nodes import Deployment
+from netsim.core.units import NEVER, SECOND
+from netsim.engine.client import ClientHost
+from netsim.engine.client_station import ClientStation, Surroundings
+from netsim.engine.clock import Clock
+from netsim.engine.presence import ALWAYS, Presence
+from netsim.engine.setup import Setup
+from netsim.engine.station import ServerStation
+from netsim.network.gateway import Gateway
+from netsim.network.transports.base import Ends, Route
+from netsim.observer.probe import RunProbe
+from netsim.problems.base import World
+from netsim.workload.availability import Timeline, merged
+
+
+class Population:
+    """The clients' stations, by number. It is the nodes' `Roster`."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        clock: Clock,
+        probe: RunProbe,
+        deployment: Deployment,
+        world: World,
+        server: ServerStation,
+        gateway: Gateway,
+    ) -> None:
+        self._setup, self._probe, self._deployment, self._world = setup, probe, deployment, world
+        self._gateway = gateway
+        self._around = Surroundings(clock, probe.observer, server, self._open_route)
+        self._starts = [cohort.members.start for cohort in setup.cohorts]
+        self._casts = [replace(setup.cast, members=cohort.members) for cohort in setup.cohorts]
+        self._timelines = list(self._cohort_timelines())
+        self._distances: list[int] | None = None
+        self.topology: dict[str, Any] = {}
+        """The tables `nodes` and `links`, if the network has a topology."""
+        if setup.network.topology:
+            self._distances, self.topology = setup.network.topology.place(
+                setup.cast, setup.stream / "topology"
+            )
+        self.built: list[ClientStation | None] = [None] * setup.cast.clients
+        """The stations that have been needed so far."""
+
+    def station(self, client: int) -> ClientStation:
+        """The client's station, with its host."""
+        return self.built[client] or self._build(client)
+
+    def present(self) -> list[int]:
+        """The clients that are not away."""
+        return [client for client in range(len(self.built)) if not self.station(client).refresh().away]
+
+    def start(self) -> None:
+        """Build those that can crash: each return costs a fetch, whether or not a request follows."""
+        for cohort in self._setup.cohorts:
+            if cohort.effect == "crash":
+                for client in cohort.members:
+                    self.station(client)
+
+    def name(self, client: int) -> str:
+        """As in 'client 7', or 'client 7 (kiosk)' if a log names it."""
+        names = self._setup.cast.names or ()
+        return f"client {client}" + (f" ({names[client]})" if client < len(names) else "")
+
+    def identities(self) -> dict[str, Any]:
+        """The first columns of the `clients` table."""
+        cast = self._setup.cast
+        return {
+            "client": np.arange(cast.clients),
+            "name": [*(cast.names or ()), *[None] * cast.clients][: cast.clients],
+            "group": [cohort.name for cohort in self._setup.cohorts for _ in cohort.members],
+        }
+
+    def outages(self, now: int) -> dict[str, Any]:
+        """The `outages` table, of those that have begun by now. With none, it has no columns."""
+        rows = [
+            (client, start / SECOND, end / SECOND if end < NEVER else math.nan, cohort.effect)
+            for cohort, timeline in zip(self._setup.cohorts, self._timelines, strict=True)
+            if timeline and cohort.availability
+            for client in cohort.members
+            for start, end in itertools.takewhile(lambda outage: outage[0] <= now, merged(timeline(client)))
+        ]
+        return dict(zip(("client", "from_s", "to_s", "effect"), zip(*rows, strict=True), strict=False))
+
+    def _cohort_timelines(self) -> Iterator[Timeline | None]:
+        setup, stream = self._setup, self._setup.stream / "availability"
+        shared = setup.availability
+        timeline = shared.timeline(setup.cast, stream, setup.requests()) if shared else None
+        for cohort, cast in zip(setup.cohorts, self._casts, strict=True):
+            own = cohort.availability
+            yield own.timeline(cast, stream, setup.requests()) if own and own is not shared else timeline
+
+    def _cohort_of(self, client: int) -> int:
+        return bisect.bisect_right(self._starts, client) - 1
+
+    def _build(self, client: int) -> ClientStation:
+        index = self._cohort_of(client)
+        cohort, timeline = self._setup.cohorts[index], self._timelines[index]
+        stream = self._setup.stream / "compute" / client
+        computing = cohort.compute.delays(stream, client, self._casts[index]) if cohort.compute else None
+        presence = Presence(timeline(client)) if timeline else ALWAYS
+        station = self.built[client] = ClientStation(self._around, client, presence, cohort.effect)
+        station.host = ClientHost(station, self._probe, self, self._deployment, self._world, computing)
+        station.watch()
+        return station
+
+    def _open_route(self, client: int, ends: Ends) -> Route:
+        index = self._cohort_of(client)
+        access, stream = self._setup.cohorts[index].access, self._setup.stream / "network" / client
+        distance = self._distances[client] if self._distances else 0
+        return self._gateway.route(access, distance, stream, client, self._casts[index], ends)

@@ -1,0 +1,97 @@
+"""The simulated machine under a host: its process and its timers. For the server, also its intake."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from netsim.contract.messages import Message
+from netsim.contract.nodes import SERVER
+from netsim.engine.clock import DELIVERY, TIMER, Alarm, Clock, Inbox
+from netsim.engine.host import ServerHost
+from netsim.network.gateway import Gateway
+from netsim.observer.traffic import UNDELIVERED, Parcel, Traffic
+
+
+class Station:
+    """A node's `Transport`, but for `send`. If it can crash, `alarms` keeps those that a crash cancels."""
+
+    __slots__ = ("_inbox", "_timers", "alarms", "clock", "node")
+
+    def __init__(self, clock: Clock, node: int, alarms: set[Alarm] | None = None) -> None:
+        self.clock, self.node, self.alarms = clock, node, alarms
+        self._inbox: Inbox | None = None
+        self._timers: dict[Hashable, Alarm] = {}
+
+    @property
+    def now(self) -> int:
+        return self.clock.now
+
+    def set_timer(self, key: Hashable, delay: int) -> None:
+        self.cancel_timer(key)
+        self._timers[key] = Alarm(self.clock, self.clock.now + delay, TIMER, self._ring, key, self.alarms)
+
+    def cancel_timer(self, key: Hashable) -> None:
+        if key in self._timers:
+            self._timers.pop(key).cancel()
+
+    def _ring(self, key: Hashable) -> None:
+        del self._timers[key]
+        self._post(self._time_up, key)
+
+    def _time_up(self, key: Hashable) -> None:
+        raise NotImplementedError
+
+    def _post(self, act: Callable[[Any], Any], argument: Any = None) -> None:
+        """Have the node's process, which starts on first use, call `act(argument)`."""
+        if self._inbox is None:
+            self._inbox = Inbox(self.clock)
+        self._inbox.post(act, argument)
+
+
+class ServerStation(Station):
+    """The server's machine. `dispatch` hands a message to a client's connection, and `host` is set later."""
+
+    __slots__ = ("_admitting", "_dispatch", "_gateway", "_traffic", "host")
+    host: ServerHost
+
+    def __init__(
+        self, clock: Clock, gateway: Gateway, traffic: Traffic, dispatch: Callable[[Message, int], None]
+    ) -> None:
+        super().__init__(clock, SERVER)
+        self._gateway, self._traffic, self._dispatch = gateway, traffic, dispatch
+        self._admitting: dict[int, Parcel] = {}  # those that queue for its link or processor, by number
+
+    def start(self) -> None:
+        """The run begins."""
+        self._post(lambda _: self.host.machine.start())
+
+    def send(self, message: Message, to: int = SERVER) -> None:
+        self._dispatch(message, to)
+
+    def arrive(self, parcel: Parcel) -> None:
+        """A message reaches the server, and may have to wait for its link and processor."""
+        if self._gateway.limited:
+            self._admitting[parcel.number] = parcel
+            admitted = self._gateway.admit(self.clock.now, parcel.wire)
+            Alarm(self.clock, admitted, DELIVERY, self._admit, parcel.number)
+        else:
+            self._post(self._receive, parcel)
+
+    def awaits(self, client: int) -> bool:
+        """Whether the server needs something of this client that takes no further request."""
+        return any(client in wait.clients for wait in self.host.needs())
+
+    def close(self) -> None:
+        """The run is over."""
+        for parcel in self._admitting.values():
+            self._traffic.ended(parcel, UNDELIVERED)
+        self.host.abandon(parcel.message for parcel in self._admitting.values())
+
+    def _admit(self, number: int) -> None:
+        self._post(self._receive, self._admitting.pop(number))
+
+    def _receive(self, parcel: Parcel) -> None:
+        self._traffic.ended(parcel, self.clock.now)
+        self.host.machine.receive(parcel.message, parcel.client)
+
+    def _time_up(self, key: Hashable) -> None:
+        self.host.machine.timer(key)
