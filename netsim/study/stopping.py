@@ -30,7 +30,7 @@ Scores = Callable[[int], Sequence[Sequence[float]] | None]
 class Stop(NamedTuple):
     """How far the rule gets at one point."""
 
-    count: int
+    replicates: int
     widths: Sequence[float] | None
     """Half of each setting's interval there, as a share of its mean. None if a run has not finished."""
 
