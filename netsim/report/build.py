@@ -25,7 +25,7 @@ def _sections(study: Grid) -> dict[str, list[Table]]:
         "Regret, traffic and staleness": [tables.summary(study)],
         "Ranking": [*rankings, tables.equal_bytes(study, study.goals[0])],
         "Identification": [tables.answers(study), tables.answer_times(study)] if study.identifying else [],
-        "Regret": [tables.totals(study), tables.causes(study)],
+        "Regret": [tables.click_rates(study), tables.totals(study), tables.causes(study)],
         "Traffic": [tables.traffic(study), tables.tails(study)],
         "Staleness": [tables.staleness(study), tables.staleness_causes(study)],
         "Clients": [tables.groups(study)],

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from netsim.report.analysis import breakdowns, budgets
+from netsim.report.analysis import breakdowns, budgets, lifts
 from netsim.report.analysis.grid import Cell, Goal, Grid, Point
 from netsim.report.analysis.measures import (
     ABSENT,
@@ -173,6 +173,19 @@ def totals(study: Grid) -> Table:
     columns = ["regret_offered", "bytes_total", "exchanges", "unserved_share", "wait_mean_s"]
     cells = [cell for cell in study.cells if cell.protocol not in study.identifying]
     return _table("totals", "Totals of a run", _INTERVALS, (_row(study, cell, columns) for cell in cells))
+
+
+def click_rates(study: Grid) -> Table:
+    rows = []
+    for cell in study.having("log_rows", study.cells):
+        if cell.point not in study.unrankable:
+            earned, rate = lifts.earnings(study, cell), lifts.fit_of(study, cell).measure
+            row = _row(study, cell, []).value(rate, earned.rate)
+            row.value(Measure("lift_over_uniform", "lift over uniform play", "%"), earned.over_uniform)
+            rows.append(
+                row.value(Measure("lift_over_log", "lift over the log's policy", "%"), earned.over_policy)
+            )
+    return _table("lifts", "Reward for each request", f"By the fitted model. {_INTERVALS}", rows)
 
 
 def tails(study: Grid) -> Table:

@@ -8,6 +8,7 @@ from netsim.report.analysis.grid import Grid, numbers
 from netsim.report.analysis.measures import counted, listed, number, percent
 from netsim.report.analysis.merge import folder_names
 from netsim.report.prose.coverage import dominated_means, shared_data
+from netsim.report.prose.logs import misfits
 
 ENOUGH_REPLICATES = 5
 
@@ -100,6 +101,7 @@ CHECKS: tuple[Callable[[Grid], Iterable[str]], ...] = (
     _outcomes,
     _noted,
     shared_data,
+    misfits,
     dominated_means,
     _unserved,
     _design,

@@ -31,6 +31,9 @@ def coverage(study: Grid) -> Iterator[Finding]:
     ]
     count = f"{fewest:,} replicates" if fewest == max(counts) else f"{fewest:,} to {max(counts):,} replicates"
     claim = f"Each ± is a 95% interval of a mean over {count}, and covers only what they draw anew."
+    if study.resampled:
+        said[0] = "More replicates do not narrow it much; a longer log does. It does not cover a wrong model."
+        claim = f"Each ± is a 95% interval from the spread of {count}, each with the log's model fitted anew."
     yield Finding("coverage", claim, joined(said))
 
 

@@ -13,6 +13,7 @@ from netsim.report.prose.cautions import cautions
 from netsim.report.prose.coverage import coverage
 from netsim.report.prose.equal_bytes import equal_bytes
 from netsim.report.prose.finding import Finding
+from netsim.report.prose.logs import click_rates
 from netsim.report.prose.staleness import staleness
 from netsim.report.prose.trends import score_trends, staleness_trends
 from netsim.report.prose.verdicts import references, verdicts
@@ -21,6 +22,7 @@ from netsim.results.results import Results
 WARNING = "warning"
 WRITERS: tuple[Callable[[Grid, Goal], Iterable[Finding]], ...] = (
     verdicts,
+    click_rates,
     equal_bytes,
     score_trends,
     staleness,

@@ -159,8 +159,9 @@ def verdicts(study: Grid, goal: Goal) -> Iterator[Finding]:
     """Wins, draws, points with one protocol or none, and changes of the lead."""
     held = [contest for contest in contests(study, goal) if contest.point not in study.unrankable]
     if study.unrankable:
+        cause = "its model is not clearly better than a constant, or than one that ignores the action"
         claim = f"No protocol is ranked{at_points(study, sorted(study.unrankable))}."
-        yield Finding("ranking", claim, "The model fitted to the log is no better than a constant.")
+        yield Finding("ranking", claim, f"The log cannot rank them by regret: {cause}.")
     for won in grouped((each for each in held if each.decided), lambda each: each.winner):
         yield _lead(study, goal, won)
     draws = grouped((each for each in held if each.close), lambda each: _tied(goal, each))

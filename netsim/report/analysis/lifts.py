@@ -1,0 +1,61 @@
+"""What protocols earn on a problem that was fitted to a log, beside uniform play and the log's policy."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from netsim.report.analysis.grid import Cell, Grid
+from netsim.report.analysis.measures import Measure
+from netsim.report.analysis.statistics import LEVEL, Estimate
+
+
+class Earnings(NamedTuple):
+    """Rewards for each request, unserved ones included. A lift is a share of what it is measured against."""
+
+    rate: Estimate
+    uniform: Estimate
+    policy: Estimate
+    over_uniform: Estimate
+    over_policy: Estimate
+
+
+class Fit(NamedTuple):
+    """The log behind a cell, and how its model does on held-out rows."""
+
+    rows: int
+    clicks: int | None
+    """None if rewards are amounts."""
+    skill: Estimate
+    uniform: Estimate
+    """Doubly robust, so it does not rest on the model."""
+
+    @property
+    def measure(self) -> Measure:
+        """What a reward for each request is called."""
+        return Measure("rate", "mean reward") if self.clicks is None else Measure("rate", "click rate", "%")
+
+
+def fit_of(study: Grid, cell: Cell) -> Fit:
+    """For a cell that has `log_rows`."""
+    rows, clicks = (study.estimate(cell, name).mean for name in ("log_rows", "log_clicks"))
+
+    def normal(column: str, error: str) -> Estimate:
+        half = special.ndtri((1 + LEVEL) / 2) * study.estimate(cell, error).mean
+        return Estimate(study.estimate(cell, column).mean, float(half), round(rows))
+
+    return Fit(
+        round(rows),
+        round(clicks) if np.isfinite(clicks) else None,
+        normal("log_skill", "log_skill_error"),
+        normal("log_uniform_reward", "log_uniform_error"),
+    )
+
+
+def earnings(study: Grid, cell: Cell) -> Earnings:
+    """Lifts are paired by replicate, and unknown unless what they are measured against is above zero."""
+    requests = study.values(cell, "requests")
+    rate, uniform = (study.values(cell, column) / requests for column in ("reward", "random_reward"))
+    policy = study.values(cell, "log_policy_reward")
+    lifts = (rate / base - 1 if np.nanmin(base) > 0 else np.array([]) for base in (uniform, policy))
+    return Earnings(*map(study.mean_of, (rate, uniform, policy, *lifts)))
