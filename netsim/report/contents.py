@@ -1,204 +1,352 @@
-"""Which figures a report has, section by section."""
+"""Which figures a report has, section by section.
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+Where a figure needs one value of a condition, it has a panel for each. Figures that rank show each
+protocol's best setting at each point. Those that follow a condition hold one setting throughout.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from netsim.report import figures
-from netsim.report.analysis.grid import Grid, Levels
+from netsim.report.analysis.curves import REWARD_RATIO, has_steps
+from netsim.report.analysis.grid import Grid, numbers
 from netsim.report.analysis.measures import describe
+from netsim.report.analysis.sweep import Dimension
+from netsim.report.figures.costs import follows_condition
+from netsim.report.figures.panels import Panels
+from netsim.report.figures.selection import nonzero, pinned
+from netsim.report.figures.together import staleness_column, three_panels
 from netsim.report.output.saving import FigureJob
 
 _MOST_PROTOCOLS = 4
-"""That get a figure each, where a figure shows only one."""
+"""That get a figure or panel each, where one shows only one."""
 _MOST_KEYS = 4
+_MOST_PANELS, _FEW_PANELS = 9, 4
+_MOST_COLUMNS = 3
+_MOST_IN_ONE_FRONTIER = 10
+_FEW_SECONDS = 10
+"""A shorter run has too few whole seconds to draw."""
 _BANDS = "Means, with 95% intervals."
+_DOTS = "Small dots are replicates, and whiskers the 95% interval of their mean."
+_PLACING = ("network", "clients")
+"""Keys that change the map of a topology, besides its own."""
+
+Place = dict[str, str]
+Jobs = Iterator[FigureJob]
 
 
-class _Plan:
-    def __init__(self, study: Grid) -> None:
-        self.study, self.section = study, ""
-        self.jobs: dict[str, list[FigureJob]] = defaultdict(list)
-        self.ranked = [label for label in study.protocols if label not in study.references]
+def _places(study: Grid, axes: Sequence[Dimension], most: int) -> tuple[list[Place], str]:
+    """Evenly spaced values of these conditions, in at most so many combinations, and words if some go."""
+    found = list(dict.fromkeys(tuple(study.levels(point)[axis] for axis in axes) for point in study.points))
+    kept = found
+    if len(found) > most:
+        counts = [len(axis.texts) for axis in axes]
+        while math.prod(counts) > most:
+            counts[len(counts) - 1 - int(np.argmax(counts[::-1]))] -= 1
+        levels = (
+            np.linspace(len(axis.texts) - 1, 0, count).round().astype(int).tolist()
+            for axis, count in zip(axes, counts, strict=True)
+        )
+        wanted = set(itertools.product(*levels))
+        kept = [each for each in found if each in wanted] or found[-most:]
+    places = [{axis.keys[0]: axis.texts[n] for axis, n in zip(axes, each, strict=True)} for each in kept]
+    return places, f" The panels show {len(kept)} of {len(found):,} points." if kept != found else ""
 
-    def add(self, name: str, title: str, caption: str, draw: Callable[..., object], **choices: Any) -> None:
-        name = " ".join([name, *choices.get("at", {}).values()])
-        self.jobs[self.section].append(FigureJob(name, title, caption, partial(draw, self.study, **choices)))
 
-    def places(self, *ends: Levels) -> Iterator[dict[str, str]]:
-        for levels in {tuple(levels.items()): levels for levels in ends}.values():
-            yield {axis.keys[0]: axis.texts[level] for axis, level in levels.items()}
+def _in_columns(places: list[Place]) -> tuple[list[Place], int]:
+    """If several conditions vary, the places with a column for each value of one, and the columns' number."""
+    values = {key: list(dict.fromkeys(place[key] for place in places)) for key in places[0]}
+    for count in (_MOST_COLUMNS, 2):
+        for key, texts in values.items():
+            columns = [[place for place in places if place[key] == text] for text in texts]
+            if len(texts) == count < len(places) and len(set(map(len, columns))) == 1:
+                return [place for row in zip(*columns, strict=True) for place in row], count
+    return places, 0
 
-    def ends(self) -> Iterator[dict[str, str]]:
-        """The first and the last point of the sweep."""
-        return self.places(*(self.study.levels(self.study.points[end]) for end in (0, -1)))
 
-    def swept(self, column: str, own_keys: bool = False, both_ends: bool = False) -> None:
-        """A measure against each swept key, or by protocol if nothing is swept."""
-        study, measure = self.study, describe(column)
-        if not study.occurs(column):
-            return
-        axes = [axis for axis in study.dimensions if len(axis.texts) > 1 and (own_keys or not axis.protocols)]
-        if not any(axis in axes for axis in study.conditions):
-            caption = "Small dots are replicates, and whiskers the 95% interval of their mean."
-            self.add(
-                measure.name, f"{measure.title} by protocol", caption, figures.by_protocol, measure=column
+def _others(study: Grid, *free: Dimension) -> list[Dimension]:
+    return [axis for axis in study.conditions if axis not in free]
+
+
+def _multiples(
+    study: Grid,
+    title: str,
+    caption: str,
+    draw: Callable[..., object],
+    *,
+    name: str = "",
+    over: Sequence[Dimension] | None = None,
+    most: int = _MOST_PANELS,
+    at: Place | None = None,
+    **choices: Any,
+) -> FigureJob:
+    """A figure with a panel for each value of the conditions that it is `over`: by default, all."""
+    places, some = _places(study, study.conditions if over is None else over, most)
+    places, columns = _in_columns(places)
+    draws = [partial(draw, study, at=(at or {}) | place, **choices) for place in places]
+    return FigureJob(name or title, title, caption + some, Panels(draws, columns))
+
+
+def _rows(study: Grid, name: str, title: str, caption: str, draw: Callable[..., object]) -> FigureJob:
+    """A figure with a row for each protocol and point."""
+    return FigureJob(name, title, caption, partial(draw, study, at=pinned(study)))
+
+
+def _ranked(study: Grid, column: str) -> list[str]:
+    """The first few protocols that have some of this, less the references."""
+    having = {cell.protocol for cell in nonzero(study, column, study.cells)}.difference(study.references)
+    return [label for label in study.protocols if label in having][:_MOST_PROTOCOLS]
+
+
+def _each_protocol(
+    study: Grid, labels: Iterable[str], name: str, title: str, caption: str, draw: Callable[..., object]
+) -> Jobs:
+    for label in labels:
+        titled, named = f"{title}: {label}", f"{name} {label}"
+        yield _multiples(study, titled, caption, draw, name=named, most=_FEW_PANELS, protocol=label)
+
+
+def _varied(axes: Iterable[Dimension]) -> list[Dimension]:
+    return [axis for axis in axes if len(axis.texts) > 1][:_MOST_KEYS]
+
+
+def _along(study: Grid, axes: Iterable[Dimension]) -> list[Dimension]:
+    """The keys to draw against. A condition of two values is left to the panels of a longer one."""
+    longer = len(study.conditions) == 2 and any(len(axis.texts) > 2 for axis in study.conditions)
+    return _varied(axis for axis in axes if not longer or axis.protocols or len(axis.texts) > 2)
+
+
+def _against(subject: str, axis: Dimension) -> str:
+    return f"{subject} against {axis.name}" + (
+        f" of {', '.join(sorted(axis.protocols))}" if axis.protocols else ""
+    )
+
+
+def _swept(study: Grid, column: str, ranks: bool = False) -> Jobs:
+    """A measure against each condition, or by protocol if there is none. A score also gets the own keys."""
+    measure = describe(column)
+    if not study.occurs(column):
+        return
+    if not _varied(study.conditions):
+        title, draw = f"{measure.title} by protocol", partial(figures.by_protocol, study, measure=column)
+        yield FigureJob(measure.name, title, _DOTS, draw)
+    for axis in _along(study, study.dimensions if ranks else study.conditions):
+        yield _multiples(
+            study,
+            _against(measure.title, axis),
+            _BANDS,
+            figures.against,
+            over=_others(study, axis),
+            at=None if ranks else pinned(study),
+            measure=column,
+            key=axis.keys[0],
+        )
+
+
+def _together(study: Grid) -> Jobs:
+    staleness, subject = staleness_column(study), f"{study.goals[-1].score.title}, traffic and staleness"
+    if not staleness:
+        return
+    if not _varied(study.dimensions):
+        yield FigureJob("three measures", subject, _DOTS, three_panels(study, None, staleness, [None]))
+    for axis in _along(study, study.dimensions):
+        places, some = _places(study, _others(study, axis), _MOST_COLUMNS)
+        settings = pinned(study, free=[axis])
+        panels = three_panels(study, axis.keys[0], staleness, [settings | place for place in places])
+        yield FigureJob(_against("three measures", axis), _against(subject, axis), _BANDS + some, panels)
+
+
+def _maps(study: Grid) -> Jobs:
+    score, plane = study.goals[0].score, _varied(study.conditions)[:2]
+    if len(plane) == 2:
+        title, over = "The winner at each point", _others(study, *plane)
+        yield _multiples(study, title, f"By {score.name}.", figures.winners, name="winners", over=over)
+    for label in _ranked(study, score.column):
+        plane = _varied(axis for axis in study.dimensions if not axis.protocols or label in axis.protocols)[
+            :2
+        ]
+        if len(plane) == 2:
+            yield _multiples(
+                study,
+                f"{score.title} over two keys: {label}",
+                "Means; at each place, one colour scale for all protocols.",
+                figures.heat_map,
+                name=f"heat map {label}",
+                over=_others(study, *plane),
+                most=_FEW_PANELS,
+                protocol=label,
             )
-        longest = max((len(axis.texts) for axis in study.conditions), default=0)
-        if both_ends and len(study.conditions) == 2 and longest > 2:
-            # The two figures of the other condition already show both of its values.
-            axes = [axis for axis in axes if axis.protocols or len(axis.texts) > 2]
-        for axis in axes[:_MOST_KEYS]:
-            title = f"{measure.title} against {axis.name}"
-            title += f" of {', '.join(sorted(axis.protocols))}" if axis.protocols else ""
-            ends = (0, -1) if both_ends and not axis.protocols else (-1,)
-            held = (
-                {a: n for a, n in study.levels(study.points[end]).items() if a is not axis} for end in ends
-            )
-            for at in self.places(*held):
-                self.add(title, title, _BANDS, figures.against, measure=column, key=axis.keys[0], at=at)
 
-    def each_protocol(
-        self, name: str, title: str, caption: str, draw: Callable[..., object], **choices: Any
-    ) -> None:
-        for label in self.ranked[:_MOST_PROTOCOLS]:
-            self.add(f"{name} {label}", f"{title}: {label}", caption, draw, protocol=label, **choices)
 
-    def ranking(self) -> None:
-        study = self.study
-        self.section = "Ranking"
-        for goal in study.goals:
-            self.swept(goal.score.column, own_keys=True, both_ends=True)
-        score = study.goals[0].score
-        caption = "Paired by replicate, with 95% intervals. Right of the line is worse than the baseline."
-        self.add("differences", f"Differences in {score.name}", caption, figures.differences)
-        self.add("winners", "The winner at each point", f"By {score.name}.", figures.winners)
-        self.each_protocol(
-            "heat map",
-            f"{score.title} over two keys",
-            "Means; one colour scale for all protocols.",
-            figures.heat_map,
-        )
-        caption = f"{_BANDS} Lower left is better."
-        tuned = len(study.conditions) < len(study.dimensions)
-        caption += " A line joins the settings that no cheaper one beats." if tuned else ""
-        for at in self.ends() if tuned else [{}]:
-            self.add("frontier", f"{score.title} against traffic", caption, figures.frontier, at=at)
+def _ranking(study: Grid) -> Jobs:
+    for goal in study.goals:
+        yield from _swept(study, goal.score.column, ranks=True)
+    score = study.goals[0].score
+    caption = (
+        "Paired by replicate. Right of the line is worse than the baseline. Each 95% interval stands "
+        "alone, so one can miss zero where the findings name no winner."
+    )
+    yield FigureJob(
+        "differences", f"Differences in {score.name}", caption, partial(figures.differences, study)
+    )
+    yield from _maps(study)
+    caption = f"{_BANDS} Lower left is better."
+    if len(study.conditions) < len(study.dimensions):
+        caption += " A line joins the settings that no cheaper one beats; nothing was measured along it."
+    legible = len(study.cells) <= _MOST_IN_ONE_FRONTIER
+    over: Sequence[Dimension] = () if follows_condition(study) and legible else study.conditions
+    title = f"{score.title} against traffic"
+    yield _multiples(study, title, caption, figures.frontier, name="frontier", over=over)
+    if study.dimensions:
+        title, name = f"{score.title} against exchanges", "frontier by exchanges"
+        caption += " Exchanges differ in size, so bytes are the fairer cost."
+        yield _multiples(study, title, caption, figures.frontier, name=name, over=over, cost="exchanges")
 
-    def identification(self) -> None:
-        study = self.study
-        if not study.identifying:
-            return
-        self.section = "Identification"
-        caption = (
-            "The bound is the fewest samples that any algorithm needs, on average, to be right as often."
-        )
-        self.add(
-            "samples against bound", "Samples against the lower bound", caption, figures.samples_against_bound
-        )
-        caption = f"An agent idles while another samples, and waits while none does. {_BANDS}"
-        self.add("time split", "Where the time goes", caption, figures.time_to_answer)
-        self.swept("answer_s")
-        self.swept("rounds")
-        self.add("error rate", "Wrong answers", "Lines are exact 95% intervals.", figures.error_rate)
-        self.each_protocol(
-            "surviving arms",
-            "Surviving arms",
-            "After each phase of the first replicate.",
-            figures.surviving_arms,
-        )
 
-    def regret(self) -> None:
-        study = self.study
-        self.section = "Regret"
-        steady = study.goals[-1].score.column == "steady_regret_per_s"
-        for at in self.ends():
-            title = "Regret per second over time" if steady else "Regret over time"
-            self.add(title, title, _BANDS, figures.over_time, rate=steady, at=at)
-        caption = (
-            "Each part is what one step adds: a central learner, then the protocol on an ideal network, "
-            "then delay, then dropout. A part left of zero lowered regret."
-        )
-        self.add("causes", "Why: the causes of regret", caption, figures.regret_causes)
-        self.swept("unserved_share")
-        self.swept("wait_mean_s")
+def _identification(study: Grid) -> Jobs:
+    if not study.identifying:
+        return
+    caption = "The bound is the fewest samples that any algorithm needs, on average, to be right as often."
+    title = "Samples against the lower bound"
+    yield _rows(study, "samples against bound", title, caption, figures.samples_against_bound)
+    caption = f"An agent idles while another samples, and waits while none does. {_BANDS}"
+    yield _rows(study, "time split", "Where the time goes", caption, figures.time_to_answer)
+    yield from _swept(study, "answer_s")
+    yield from _swept(study, "rounds")
+    yield _rows(study, "error rate", "Wrong answers", "Lines are exact 95% intervals.", figures.error_rate)
+    labels, caption = _ranked(study, "samples"), "After each phase of the first replicate."
+    yield from _each_protocol(
+        study, labels, "surviving arms", "Surviving arms", caption, figures.surviving_arms
+    )
 
-    def traffic(self) -> None:
-        study = self.study
-        self.section = "Traffic"
+
+def _timed(study: Grid) -> str:
+    between = "" if has_steps(study) else " Each run is interpolated between its checkpoints."
+    return f"Means at equal times, with 95% intervals.{between}"
+
+
+def _counts_hits(study: Grid) -> bool:
+    """Whether the best arm always pays 1, as with ratings or labels. Reward then says more than regret."""
+    runs = study.runs[study.runs["status"] != "failed"]
+    best = numbers(runs, "random_regret") + numbers(runs, "random_reward")
+    return bool(np.allclose(best, numbers(runs, "requests"), rtol=1e-9)) and study.occurs("random_reward")
+
+
+def _each_setting(study: Grid) -> Jobs:
+    tuned: Collection[str] = {label for axis in _varied(study.dimensions) for label in axis.protocols}
+    for label in [label for label in study.protocols if label in tuned][:_MOST_PROTOCOLS]:
+        title = f"Regret of each setting: {label}"
+        choices: dict[str, Any] = {"against": "requests", "each": "setting", "protocol": label}
+        yield _multiples(study, title, _BANDS, figures.over_time, most=_FEW_PANELS, **choices)
+
+
+def _regret(study: Grid) -> Jobs:
+    steady = study.goals[-1].score.column == "steady_regret_per_s"
+    title = "Regret per second over time" if steady else "Regret over time"
+    yield _multiples(study, title, _timed(study), figures.over_time, rate=steady)
+    caption = "Means at equal counts of requests, with 95% intervals."
+    yield _multiples(study, "Regret against requests", caption, figures.over_time, against="requests")
+    yield from _each_setting(study)
+    if _counts_hits(study):
+        yield from _swept(study, REWARD_RATIO)
+        title = f"{describe(REWARD_RATIO).title} against requests"
+        yield _multiples(study, title, caption, figures.over_time, measure=REWARD_RATIO, against="requests")
+    caption = (
+        "Each part is what one step adds: a central learner, then the protocol on an ideal network, "
+        "then delay, then dropout. A part left of zero lowered regret."
+    )
+    yield _rows(study, "causes", "Why: the causes of regret", caption, figures.regret_causes)
+    yield from _swept(study, "unserved_share")
+    yield from _swept(study, "wait_mean_s")
+
+
+def _traffic(study: Grid) -> Jobs:
+    if study.conditions:
+        yield from _swept(study, study.goals[-1].cost.column)
+    yield _multiples(study, "Traffic over time", _timed(study), figures.over_time, measure="bytes_total")
+    peak = has_steps(study) and bool(numbers(study.runs, "span_s").min() > _FEW_SECONDS)
+    caption = f"Each window's {'busiest whole second' if peak else 'mean'}, up and down. {_timed(study)}"
+    caption += " A run's own peak is higher where the replicates peak at different times."
+    title, name = "The server's load over time", "server load"
+    yield _multiples(study, title, caption, figures.server_load, name=name, peak=peak)
+    caption = "Means, with headers, acknowledgements and resends. ↑ is to the server, ↓ from it."
+    yield _rows(study, "traffic by kind", "Traffic by kind of message", caption, figures.bytes_by_kind)
+
+
+def _staleness(study: Grid) -> Jobs:
+    for column in filter(study.occurs, ("information_gap_mean", "age_mean_s")):
         if study.conditions:
-            self.swept(study.goals[-1].cost.column)
-        self.add("traffic over time", "Traffic over time", _BANDS, figures.over_time, measure="bytes_total")
-        caption = "Means, with headers, acknowledgements and resends. ↑ is to the server, ↓ from it."
-        self.add("traffic by kind", "Traffic by kind of message", caption, figures.bytes_by_kind)
-
-    def staleness(self) -> None:
-        study = self.study
-        self.section = "Staleness"
-        for column in filter(study.occurs, ("information_gap_mean", "age_mean_s")):
-            if study.conditions:
-                self.swept(column)
-            title = f"{describe(column).title} over time"
-            self.add(title, title, f"In windows of the run. {_BANDS}", figures.over_time, measure=column)
-        for column in ("information_gap", "age_s"):
-            title = f"Distribution of the {describe(column).name}"
-            self.add(
-                title,
-                title,
-                "Replicates are pooled.",
-                figures.staleness_distribution,
-                measure=column,
-            )
-        caption = "Within each stage of the run, decisions are put in six bins of equal size by their gap."
-        self.each_protocol(
-            "regret against staleness", "Regret against staleness", caption, figures.regret_against_staleness
+            yield from _swept(study, column)
+        caption = f"Over the decisions of each window, in the replicates that have any. {_timed(study)}"
+        yield _multiples(
+            study, f"{describe(column).title} over time", caption, figures.over_time, measure=column
         )
-
-    def clients(self) -> None:
-        self.section = "Clients"
-        for column in ("regret_per_request", "client_bytes", "age_mean_s"):
-            title = f"{describe(column).title} by group"
-            self.add(title, title, _BANDS, figures.by_group, measure=column)
-        for column, name in (("regret_per_request", "regret"), ("bytes_total", "traffic")):
-            title = f"Spread of {name} over clients"
-            self.add(
-                title,
-                title,
-                "A steep curve means that clients fare alike.",
-                figures.client_spread,
-                measure=column,
-            )
-
-    def network(self) -> None:
-        self.section = "Rounds and network"
-        self.add(
-            "round lengths",
-            "Length of rounds",
-            "The median, the quartiles (bar), and the 5th to 95th percentile (line).",
-            figures.round_lengths,
+    if not _recorded(study, "decisions"):
+        return
+    for column in ("information_gap", "age_s"):
+        title = f"Distribution of the {describe(column).name}"
+        yield _multiples(
+            study, title, "Replicates are pooled.", figures.staleness_distribution, measure=column
         )
-        self.add("round endings", "What closed the rounds", "Means over replicates.", figures.round_endings)
+    caption = "Within each stage of the run, decisions are put in six bins of equal size by their gap."
+    labels, title = _ranked(study, "information_gap_mean"), "Regret against staleness"
+    yield from _each_protocol(study, labels, title, title, caption, figures.regret_against_staleness)
+
+
+def _recorded(study: Grid, table: str) -> bool:
+    return any(table in source.tables for source in study.sources)
+
+
+def _clients(study: Grid) -> Jobs:
+    for column in ("regret_per_request", "client_bytes", "age_mean_s"):
+        yield _multiples(
+            study, f"{describe(column).title} by group", _BANDS, figures.by_group, measure=column
+        )
+    for column, name in (("regret_per_request", "regret"), ("bytes_total", "traffic")):
+        title, caption = f"Spread of {name} over clients", "A steep curve means that clients fare alike."
+        yield _multiples(study, title, caption, figures.client_spread, measure=column)
+
+
+def _network(study: Grid) -> Jobs:
+    caption = (
+        "Of the rounds that closed: the median, the quartiles (bar), and the 5th to 95th percentile (line)."
+    )
+    yield _rows(study, "round lengths", "Length of rounds", caption, figures.round_lengths)
+    yield _rows(
+        study, "round endings", "What closed the rounds", "Means over replicates.", figures.round_endings
+    )
+    if _recorded(study, "messages"):
         caption = "The start of the first replicate. A line runs from a message's creation to its delivery."
-        self.each_protocol("timeline", "Messages and outages", caption, figures.timeline)
-        for at in (
-            self.ends()
-            if any("topology" in key for axis in self.study.conditions for key in axis.keys)
-            else [{}]
-        ):
-            self.add(
-                "topology", "Topology", "A node's area is its number of clients.", figures.topology, at=at
-            )
+        labels = _ranked(study, "bytes_total")
+        yield from _each_protocol(
+            study, labels, "timeline", "Messages and outages", caption, figures.timeline
+        )
+    if _recorded(study, "nodes"):
+        over = [
+            axis
+            for axis in study.conditions
+            if any("topology" in key or key in _PLACING for key in axis.keys)
+        ]
+        for place in _places(study, over, _FEW_PANELS)[0]:  # a map needs a whole figure's room
+            name, draw = " ".join(["topology", *place.values()]), partial(figures.topology, study, at=place)
+            yield FigureJob(name, "Topology", "A node's area is its number of clients.", draw)
 
 
 def figure_jobs(study: Grid) -> dict[str, list[FigureJob]]:
     """The report's figures, by the title of their section. Nothing is drawn yet."""
-    plan = _Plan(study)
-    plan.ranking()
-    plan.identification()
-    plan.regret()
-    plan.traffic()
-    plan.staleness()
-    plan.clients()
-    plan.network()
-    return dict(plan.jobs)
+    sections = {
+        "Regret, traffic and staleness": _together,
+        "Ranking": _ranking,
+        "Identification": _identification,
+        "Regret": _regret,
+        "Traffic": _traffic,
+        "Staleness": _staleness,
+        "Clients": _clients,
+        "Rounds and network": _network,
+    }
+    return {title: list(jobs(study)) for title, jobs in sections.items()}

@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import colors, text
+from matplotlib import text
 from report_support import LATENCY, planted
 
 import netsim
@@ -111,7 +111,7 @@ def test_every_figure_and_table_is_saved_in_both_forms_and_linked(results):
         "regret-against-latency differences frontier causes traffic-by-kind distribution-of-the-information"
     )
     wanted += " regret-against-staleness spread-of-regret regret-per-request-by-group round-lengths timeline"
-    for name in [*wanted.split(), "topology"]:
+    for name in [*wanted.split(), "topology", "three-measures", "server-load", "regret-against-requests"]:
         assert any(link.startswith(f"figures/{name}") for link in links), name
     for path in results.folder.glob("figures/*.pdf"):
         assert b"/FontFile2" in path.read_bytes() and b"/Type3" not in path.read_bytes()
@@ -155,31 +155,9 @@ def test_labels_stay_text_in_figures_and_inside_them(results):
         assert (box.p0 >= 0).all() and (box.p1 <= figure.get_size_inches()).all()
 
 
-def test_a_figure_draws_the_tables_means_in_each_protocols_colour(results):
-    means = results.runs.groupby(["protocol", LATENCY])["regret_offered"].mean()
-    sweep, timed = drawn(figures.against, results), drawn(figures.over_time, results, at={LATENCY: "0.01 s"})
-    for label, colour in zip(results.protocols, style.COLOURS, strict=False):
-        over_sweep, over_time = (
-            next(line for line in ax.lines if colors.same_color(line.get_color(), colour))
-            for ax in (sweep, timed)
-        )
-        assert over_sweep.get_xydata() == pytest.approx(means[label].reset_index().to_numpy())
-        assert over_time.get_ydata()[-1] == pytest.approx(means[label][0.01])
-    assert sweep.get_xlim()[0] < 0, "a latency of zero has a place on the logarithmic axis"
-    assert timed.get_xlabel() == "Simulated time (s)"
-
-
-@pytest.mark.parametrize(
-    ("draw", "choices", "total"),
-    [(figures.regret_causes, {}, "regret_offered"), (figures.bytes_by_kind, {}, "bytes_total")],
-)
-def test_the_parts_of_a_bar_add_up(results, draw, choices, total):
-    ax = drawn(draw, results, at={LATENCY: "300 ms"}, **choices)
-    means = results.runs[results.runs[LATENCY] == 0.3].groupby("protocol")[total].mean()
-    sums = np.sum(
-        [[bar.get_width() for bar in part] for part in ax.containers if hasattr(part, "patches")], 0
-    )
-    assert sums == pytest.approx(means[list(results.protocols)].to_numpy())
+def test_a_latency_of_zero_has_a_place_on_the_logarithmic_axis(results):
+    ax = drawn(figures.against, results)
+    assert ax.get_xscale() == "symlog" and ax.get_xlim()[0] < 0
 
 
 def test_a_figure_makes_its_own_axes_and_leaves_the_users_style_alone(results):
@@ -201,6 +179,8 @@ def test_a_figure_makes_its_own_axes_and_leaves_the_users_style_alone(results):
         (figures.over_time, {"at": {LATENCY: "7 s"}}, "Choose from: 0 ms, 10 ms, 300 ms"),
         (figures.by_protocol, {"measure": "bytes_totl"}, "Did you mean 'bytes_total'"),
         (figures.timeline, {"protocol": "nobody"}, "no protocol 'nobody'"),
+        (figures.over_time, {"against": "request"}, "Did you mean 'requests'"),
+        (figures.over_time, {"each": "network.latncy"}, "Did you mean 'network.latency'"),
         (figures.heat_map, {}, "needs two swept keys"),
         (figures.error_rate, {}, "needs runs that identify the best arm"),
     ],

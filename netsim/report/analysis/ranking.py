@@ -45,10 +45,6 @@ class Crossover(NamedTuple):
     """Where the two winners' means meet, by interpolation, if each keeps the setting that it wins with."""
 
 
-def difference(study: Grid, column: str, first: Cell, second: Cell) -> Estimate:
-    return study.difference(column, first, second)
-
-
 def contests(study: Grid, goal: Goal) -> list[Contest]:
     """One contest a point, where any of the goal's protocols has a result."""
     entrants = defaultdict(list)

@@ -3,7 +3,7 @@
 Each takes `Results`, or a list of them to compare, and an optional Matplotlib `ax`, and returns the
 axes that it drew on. `at` picks a place in the sweep, as in `at={"network.latency": "1 s"}`. A figure of
 one point takes the last value of each condition that `at` leaves out (of a link's rate, the lowest), and
-each protocol's best setting there.
+each protocol's best setting there, which it names. `three_measures` alone takes and returns three axes.
 A figure that the study has no data for raises `NotApplicable`, an `InputError`.
 """
 
@@ -15,12 +15,14 @@ from netsim.report.figures.identification import (
     surviving_arms,
     time_to_answer,
 )
-from netsim.report.figures.marks import NotApplicable
+from netsim.report.figures.maps import heat_map, winners
 from netsim.report.figures.network import timeline, topology
-from netsim.report.figures.progress import over_time
+from netsim.report.figures.progress import over_time, server_load
 from netsim.report.figures.rounds import round_endings, round_lengths
+from netsim.report.figures.selection import NotApplicable
 from netsim.report.figures.staleness import regret_against_staleness, staleness_distribution
-from netsim.report.figures.sweeps import against, by_protocol, differences, heat_map, winners
+from netsim.report.figures.sweeps import against, by_protocol, differences
+from netsim.report.figures.together import three_measures
 
 __all__ = [
     "NotApplicable",
@@ -39,8 +41,10 @@ __all__ = [
     "round_endings",
     "round_lengths",
     "samples_against_bound",
+    "server_load",
     "staleness_distribution",
     "surviving_arms",
+    "three_measures",
     "time_to_answer",
     "timeline",
     "topology",

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from netsim.report.analysis import breakdowns
 from netsim.report.analysis.grid import Source, as_grid, numbers, with_shares
 from netsim.report.analysis.measures import describe
-from netsim.report.analysis.statistics import estimate
-from netsim.report.figures import marks, style
-from netsim.report.figures.marks import At, need
+from netsim.report.figures.marks import distributions, dodge, dots, protocol_looks
+from netsim.report.figures.selection import At, chosen, need, nonzero
+from netsim.report.figures.style import FAINT, canvas, legend, name_rows, scale_axis
 
 
 def client_spread(
@@ -15,8 +15,8 @@ def client_spread(
 ) -> Axes:
     """The distribution of a column of `clients`, over all replicates."""
     study = as_grid(results)
-    cells, where = marks.chosen(study, at)
-    cells = marks.nonzero(study, measure, cells) if measure in study.runs else cells
+    cells, where = chosen(study, at)
+    cells = nonzero(study, measure, cells) if measure in study.runs else cells
     clients = with_shares(study.rows("clients", cells))
     need(len(clients) and clients["client"].nunique() > 1, "several clients")
     values = numbers(clients, measure)
@@ -24,8 +24,8 @@ def client_spread(
     samples = [(cell, each) for cell, each in samples if len(each)]
     need(samples, f"clients with {describe(measure).name}")
     shown = describe("client_bytes" if measure == "bytes_total" else measure)
-    with style.canvas(ax) as ax:
-        marks.distributions(ax, study, samples, shown, "clients", where)
+    with canvas(ax) as ax:
+        distributions(ax, study, samples, shown, "clients", where)
     return ax
 
 
@@ -34,22 +34,22 @@ def by_group(
 ) -> Axes:
     """For each group of clients: `regret_per_request`, `client_bytes`, or a mean such as `age_mean_s`."""
     study = as_grid(results)
-    cells, where = marks.chosen(study, at)
-    cells = marks.nonzero(study, "bytes_total" if measure == "client_bytes" else measure, cells)
-    table, look = breakdowns.by_group(study, cells), marks.looks(study)
+    cells, where = chosen(study, at)
+    cells = nonzero(study, "bytes_total" if measure == "client_bytes" else measure, cells)
+    table, look = breakdowns.by_group(study, cells), protocol_looks(study)
     need(len(table) and numbers(table, measure).any(), f"groups of clients with {describe(measure).name}")
     groups = list(dict.fromkeys(table["group"]))
-    with style.canvas(ax, len(groups) * (len(cells) + 1) // 2) as ax:
+    with canvas(ax, len(groups) * (len(cells) + 1) // 2) as ax:
         means = []
         for index, cell in enumerate(cells):
             own = table[table["cell"] == cell.number]
-            found = [estimate(own.loc[own["group"] == group, measure]) for group in groups]
-            places = [row + marks.dodge(index, len(cells)) for row in range(len(groups))]
-            marks.dots(ax, look[cell.protocol], places, found, upright=False)
+            found = [study.mean_of(own.loc[own["group"] == group, measure]) for group in groups]
+            places = [row + dodge(index, len(cells)) for row in range(len(groups))]
+            dots(ax, look[cell.protocol], places, found, upright=False)
             means += [each.mean for each in found]
         for row in range(1, len(groups)):
-            ax.axhline(row - 0.5, color=style.FAINT, linewidth=0.6)
-        style.name_rows(ax, groups)
-        style.scale_axis(ax, "x", describe(measure), means)
-        style.legend(ax, {cell.name: look[cell.protocol].handle() for cell in cells}, where)
+            ax.axhline(row - 0.5, color=FAINT, linewidth=0.6)
+        name_rows(ax, groups)
+        scale_axis(ax, "x", describe(measure), means)
+        legend(ax, {cell.name: look[cell.protocol].handle() for cell in cells}, where)
     return ax

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -13,8 +12,9 @@ from matplotlib.patches import Patch
 
 from netsim.report.analysis.grid import Source, as_grid
 from netsim.report.analysis.measures import describe, number
-from netsim.report.figures import marks, style
-from netsim.report.figures.marks import At, need
+from netsim.report.figures.marks import protocol_looks
+from netsim.report.figures.selection import At, chosen, need
+from netsim.report.figures.style import GREY, INK, canvas, legend, name_rows, scale_axis
 
 _LANES = 12
 _MESSAGES = 400
@@ -36,8 +36,8 @@ def timeline(
     With no `end_s` it ends where more messages would no longer be legible.
     """
     study = as_grid(results)
-    wanted, where = marks.chosen(study, at, protocol)
-    messages = study.rows("messages", marks.chosen(study, at)[0], replicates=1)
+    wanted, where = chosen(study, at, protocol)
+    messages = study.rows("messages", chosen(study, at)[0], replicates=1)
     need(len(messages), "`record: [messages]`")
     messages = messages[~(messages["delivered_s"] < start_s)]
     senders = [cell for cell in wanted if (messages["cell"] == cell.number).any()]
@@ -55,10 +55,10 @@ def timeline(
     if len(messages) == _MOST_MESSAGES:
         end_s = max(messages["created_s"].max(), start_s + 1e-3)
     outages = study.rows("outages", [cell], replicates=1)
-    colour = marks.looks(study)[cell.protocol].colour
-    with style.canvas(ax) as ax:
+    colour = protocol_looks(study)[cell.protocol].colour
+    with canvas(ax) as ax:
         entries: dict[str, Line2D | Patch] = {}
-        for direction, offset, ink in (("up", -0.17, colour), ("down", 0.17, style.INK)):
+        for direction, offset, ink in (("up", -0.17, colour), ("down", 0.17, INK)):
             own = messages[messages["direction"] == direction]
             y = own["client"].map(lanes) + offset
             ax.hlines(
@@ -69,7 +69,7 @@ def timeline(
         lost = messages[messages["delivered_s"].isna()]
         if len(lost):
             y = lost["client"].map(lanes) + np.where(lost["direction"] == "up", -0.17, 0.17)
-            entries["never delivered"] = ax.plot(lost["sent_s"], y, "x", color=style.INK, markersize=4)[0]
+            entries["never delivered"] = ax.plot(lost["sent_s"], y, "x", color=INK, markersize=4)[0]
         if len(outages):
             away = outages[outages["client"].isin(clients) & (outages["from_s"] < end_s)]
             lengths = away["to_s"].fillna(end_s) - away["from_s"]
@@ -83,11 +83,11 @@ def timeline(
                 zorder=0.6,
             )
             entries |= {"away": Patch(color=_OUTAGE)} if len(away) else {}
-        style.name_rows(ax, [str(client) for client in clients])
-        style.scale_axis(ax, "x", describe("time_s"), [end_s], log=False)
+        name_rows(ax, [str(client) for client in clients])
+        scale_axis(ax, "x", describe("time_s"), [end_s], log=False, shared=False)
         some = f" ({len(clients)} of {len(everyone):,})" if len(clients) < len(everyone) else ""
         ax.set(xlim=(start_s, end_s), ylabel=f"Client{some}")
-        style.legend(ax, entries, ", ".join(filter(None, [f"Protocol {cell.name}", where])))
+        legend(ax, entries, "; ".join(filter(None, [f"Protocol {cell.name}", where])))
     return ax
 
 
@@ -107,7 +107,7 @@ def _places(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[np.ndarray, bool]
 def topology(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
     """The graph under the star: the server, the clients by their latency to it, and the links in use."""
     study = as_grid(results)
-    cells, where = marks.chosen(study, at)
+    cells, where = chosen(study, at)
     nodes = study.rows("nodes", cells, replicates=1)
     need(len(nodes), "a network with a topology")
     cell = study.cells[nodes["cell"].min()]
@@ -124,14 +124,12 @@ def topology(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
         segments, used = np.concatenate([segments, again]), np.append(used, used[turns != 0])
     latencies, server = nodes["latency_s"].to_numpy(float)[counts > 0], nodes["server"].to_numpy(bool)
     factor, unit = describe("time_s").scale(latencies.max())
-    with style.canvas(ax) as ax:
+    with canvas(ax) as ax:
         ax.add_collection(
             LineCollection(list(segments[~used]), colors="#cccccc", linewidths=0.6, zorder=1), False
         )
-        ax.add_collection(
-            LineCollection(list(segments[used]), colors=style.GREY, linewidths=1.1, zorder=2), False
-        )
-        sns.scatterplot(x=places[:, 0], y=places[:, 1], ax=ax, color="#bbbbbb", s=6, linewidth=0, zorder=2)
+        ax.add_collection(LineCollection(list(segments[used]), colors=GREY, linewidths=1.1, zorder=2), False)
+        ax.scatter(places[:, 0], places[:, 1], 6, color="#bbbbbb", linewidths=0, zorder=2)
         sizes = 70 * counts[counts > 0] / max(counts.max(), 2)
         x, y = places[counts > 0].T
         hosts = ax.scatter(
@@ -145,9 +143,7 @@ def topology(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
             linewidths=0.5,
             zorder=3,
         )
-        star = ax.plot(
-            *places[server].T, "*", color="white", markeredgecolor=style.INK, markersize=13, zorder=4
-        )[0]
+        star = ax.plot(*places[server].T, "*", color="white", markeredgecolor=INK, markersize=13, zorder=4)[0]
         wide = np.ptp(places[:, 0]) > 1.8 * np.ptp(places[:, 1])
         side = "bottom" if wide else "right"
         ax.figure.colorbar(
@@ -163,8 +159,8 @@ def topology(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
             ax.set_axis_off()
         entries = {
             f"server: {', '.join(map(str, index[server]))}": star,
-            "clients": Line2D([], [], marker="o", linestyle="", color=style.GREY),
-            "link in use": Line2D([], [], color=style.GREY, linewidth=1.1),
+            "clients": Line2D([], [], marker="o", linestyle="", color=GREY),
+            "link in use": Line2D([], [], color=GREY, linewidth=1.1),
         }
-        style.legend(ax, entries, where)
+        legend(ax, entries, where)
     return ax

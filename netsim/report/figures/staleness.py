@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 
 from netsim.report.analysis.grid import Cell, Grid, Source, as_grid, numbers
 from netsim.report.analysis.measures import describe, percent
-from netsim.report.analysis.statistics import estimates
-from netsim.report.figures import marks, style
-from netsim.report.figures.marks import At, need
+from netsim.report.figures.marks import curve, distributions, protocol_looks
+from netsim.report.figures.selection import At, chosen, need
+from netsim.report.figures.style import canvas, legend, scale_axis
 
 _STAGES = (0, 0.05, 0.25, 1)
 _STAGE_DASHES = ("-", "--", ":")
@@ -35,13 +35,13 @@ def staleness_distribution(
 ) -> Axes:
     """The distribution of a column of `decisions`."""
     study = as_grid(results)
-    cells, where = marks.chosen(study, at)
+    cells, where = chosen(study, at)
     cells, decisions = _decisions(study, cells, measure)
     samples = [
         (cell, decisions.loc[decisions["cell"] == cell.number, measure].to_numpy(float)) for cell in cells
     ]
-    with style.canvas(ax) as ax:
-        marks.distributions(ax, study, samples, describe(measure), "decisions", where)
+    with canvas(ax) as ax:
+        distributions(ax, study, samples, describe(measure), "decisions", where)
     return ax
 
 
@@ -58,11 +58,13 @@ def regret_against_staleness(
     Regret falls as a run goes on while age grows, so pooling the stages would make staleness look useful.
     """
     study = as_grid(results)
-    cells, where = marks.chosen(study, at, protocol)
+    cells, where = chosen(study, at, protocol)
     cells, decisions = _decisions(study, cells, measure)
-    cell, look = cells[0], marks.looks(study)[cells[0].protocol]
+    cell, look = cells[0], protocol_looks(study)[cells[0].protocol]
     decisions = decisions[decisions["cell"] == cell.number]
-    progress = decisions["request"] / study.estimate(cell, "requests").mean
+    progress = decisions["request"] / decisions["run"].map(study.runs.set_index("run")["requests"]).astype(
+        float
+    )
     lines = {}
     for (start, end), dashes in zip(itertools.pairwise(_STAGES), _STAGE_DASHES, strict=True):
         stage = decisions[(progress >= start) & (progress < end)]
@@ -70,19 +72,19 @@ def regret_against_staleness(
             edges = np.unique(stage[measure].quantile(np.arange(1, _BINS) / _BINS))
             stage = stage.assign(bin=np.searchsorted(edges, stage[measure]))
             means = stage.groupby(["bin", "replicate"], as_index=False)["regret"].mean()
-            table = estimates(means, ["bin"], "regret").join(stage.groupby("bin")[measure].mean(), on="bin")
+            table = study.means_of(means, ["bin"], "regret").join(
+                stage.groupby("bin")[measure].mean(), on="bin"
+            )
             lines[f"{percent(start)[:-1]}–{percent(end)}"] = look._replace(dashes=dashes), table
     need(any(len(table) > 1 for _, table in lines.values()), "decisions that differ in staleness")
-    with style.canvas(ax) as ax:
+    with canvas(ax) as ax:
         for stage_look, table in lines.values():
-            marks.curve(ax, stage_look, table[measure], table["mean"])
+            curve(ax, stage_look, table[measure], table["mean"])
             pen: dict[str, Any] = {"color": look.colour, "markersize": 4, "elinewidth": 0.7}
             ax.errorbar(table[measure], table["mean"], table["half"], fmt=look.marker, **pen)
         pooled = pd.concat(table for _, table in lines.values())
-        style.scale_axis(ax, "x", describe(measure), pooled[measure])
-        style.scale_axis(ax, "y", describe("regret_per_request"), pooled["mean"])
+        scale_axis(ax, "x", describe(measure), pooled[measure])
+        scale_axis(ax, "y", describe("regret_per_request"), pooled["mean"])
         entries = {name: stage_look.handle(False) for name, (stage_look, _) in lines.items()}
-        style.legend(
-            ax, entries, ", ".join(filter(None, [f"Protocol {cell.name}", where, "by stage of the run"]))
-        )
+        legend(ax, entries, "; ".join(filter(None, [f"Protocol {cell.name}", where, "by stage of the run"])))
     return ax

@@ -8,16 +8,15 @@ from typing import Any, Literal, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
-from matplotlib import pyplot, ticker
+from matplotlib import colors, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from netsim.report.analysis.measures import Measure, number
+from netsim.report.figures.sheet import Legend, Scale, Sheet, sheet_of
 
 WIDTH, HEIGHT = 4.4, 3.2
 """In inches. Scaled to a journal's column, the text is about 7 points."""
@@ -37,10 +36,18 @@ COLOURS = (
 )
 _PARTS = ("#3d4f66", "#ddcc77", "#44aa99", "#882255", "#b5d8eb", "#77772a", "#f2b8c6", "#999999")
 _MARKERS = "osD^vPX"
-_OWN = "netsim"
 _LEGEND_CHARACTERS = 58
+_LINE = 0.17
+"""The inches that a line of text takes."""
 _THEME: dict[Any, Any] = {
-    **sns.axes_style("ticks"),
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+    **dict.fromkeys(["figure.facecolor", "axes.facecolor", "patch.edgecolor"], "white"),
+    **dict.fromkeys(["xtick.direction", "ytick.direction"], "out"),
+    **dict.fromkeys(["xtick.top", "ytick.right"], False),
+    "axes.axisbelow": True,
+    "grid.linestyle": "-",
+    "lines.solid_capstyle": "round",
+    "font.family": ["sans-serif"],
     "font.sans-serif": ["DejaVu Sans"],
     "font.size": 9,
     "axes.labelsize": 9,
@@ -89,6 +96,19 @@ def looks(protocols: Sequence[str], dashed: Sequence[str] = ()) -> dict[str, Loo
     }
 
 
+def family(look: Look, count: int, alone: bool) -> list[Look]:
+    """Looks for one protocol's several lines: its colour from dark to light, or many if it is `alone`."""
+    if count < 2:
+        return [look] * count
+    ramp = colors.LinearSegmentedColormap.from_list("", ["black", look.colour, "white"])
+    inks = (
+        mpl.colormaps["viridis"](np.linspace(0, 0.88, count))
+        if alone
+        else ramp(np.linspace(0.25, 0.8, count))
+    )
+    return [Look(colors.to_hex(ink), _MARKERS[n % len(_MARKERS)], look.dashes) for n, ink in enumerate(inks)]
+
+
 def shades(count: int) -> list[str]:
     """Colours for the parts of a whole, dark and light in turn."""
     return [_PARTS[index % len(_PARTS)] for index in range(count)]
@@ -96,7 +116,7 @@ def shades(count: int) -> list[str]:
 
 def literal(text: str, width: int = 0, lines: int = 3) -> str:
     """Text that Matplotlib draws as it is written, wrapped if a width is given."""
-    text = " ".join(str(text).split())
+    text = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in " ".join(str(text).split()))
     if width:
         text = textwrap.fill(text, width, max_lines=lines, placeholder="…")
     return text.replace("$", r"\$")
@@ -108,10 +128,9 @@ def theme() -> Iterator[None]:
         yield
 
 
-def blank() -> Figure:
+def blank() -> Sheet:
     """A figure with axes, which pyplot does not know of. Make, draw and save it inside `theme`."""
-    figure = Figure((WIDTH, HEIGHT), layout="constrained")
-    figure.set_gid(_OWN)
+    figure = Sheet((WIDTH, HEIGHT), layout="constrained")
     FigureCanvasAgg(figure)
     figure.subplots()
     return figure
@@ -121,41 +140,41 @@ def blank() -> Figure:
 def canvas(ax: Axes | None, rows: int = 0) -> Iterator[Axes]:
     """The caller's axes, or new ones in the theme. A figure of netsim's own grows to hold `rows` bars."""
     if ax is None:
+        from matplotlib import pyplot  # a report does without it
+
         with theme():
-            figure, ax = pyplot.subplots(figsize=(WIDTH, HEIGHT), layout="constrained")
-            figure.set_gid(_OWN)
-            with canvas(ax, rows):
+            figure = pyplot.figure(figsize=(WIDTH, HEIGHT), layout="constrained", FigureClass=Sheet)
+            with canvas(figure.add_subplot(), rows) as ax:
                 yield ax
         return
-    if rows and isinstance(ax.figure, Figure) and ax.figure.get_gid() == _OWN:
-        ax.figure.set_figheight(max(min(HEIGHT, 1.2 + 0.5 * rows), 1.2 + 0.19 * rows))
+    if rows and (sheet := sheet_of(ax)):
+        height = max(min(HEIGHT, 1.2 + 0.5 * rows), 1.2 + 0.19 * rows)
+        sheet.set_figheight(max(height - 0.5, sheet.get_figheight()) if sheet.collecting else height)
     yield ax
 
 
-def _grow(ax: Axes, height: float) -> None:
-    """Make a figure of netsim's own at least this tall. The user's keeps its size."""
-    if isinstance(ax.figure, Figure) and ax.figure.get_gid() == _OWN:
-        ax.figure.set_figheight(max(height, ax.figure.get_figheight()))
+def room(ax: Axes, characters: int, upright: bool = False) -> int:
+    """How many characters fit along a panel, if so many fit along a figure of the usual size."""
+    sheet = sheet_of(ax)
+    if not sheet:
+        return characters
+    share = sheet.get_figheight() / HEIGHT if upright else sheet.get_figwidth() / WIDTH
+    return round(characters * min(share, 1))
 
 
-def legend(ax: Axes, entries: Mapping[str, Artist], title: str = "") -> None:
-    """A legend above the axes, where it hides no data. Its title says where in the sweep it is."""
-    room = _LEGEND_CHARACTERS
-    if ax.get_ylabel() == "":  # the names of rows take up the left
-        room -= max(
-            (len(line) for tick in ax.get_yticklabels() for line in tick.get_text().split("\n")), default=0
-        )
-    labels = [literal(label, room - 8, 2) for label in entries]
+def _key(
+    owner: Axes | Sheet, entries: Mapping[str, Artist], title: str, characters: int, **place: Any
+) -> int:
+    """Add a legend that is so many characters wide. Returns the lines that its entries take."""
+    labels = [literal(label, characters - 8, 4) for label in entries]
     widths = [max(map(len, label.split("\n"))) + 6 for label in labels]
     columns = len(labels) or 1
-    while columns > 1 and sum(map(max, np.array_split(widths, columns))) > room:
+    while columns > 1 and sum(map(max, np.array_split(widths, columns))) > characters:
         columns -= 1
-    made = ax.legend(
+    made = owner.legend(
         list(entries.values()),
         [f"\u200b{label}" if label.startswith("_") else label for label in labels],  # or it would be hidden
-        title=literal(title[:1].upper() + title[1:], room - 4) or None,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
+        title=literal(title[:1].upper() + title[1:], characters - 4, 4) or None,
         ncols=columns,
         alignment="left",
         frameon=False,
@@ -165,11 +184,39 @@ def legend(ax: Axes, entries: Mapping[str, Artist], title: str = "") -> None:
         handletextpad=0.5,
         columnspacing=1.1,
         labelspacing=0.35,
+        **place,
     )
     made.get_title().set_color(GREY)
-    if isinstance(ax.figure, Figure) and ax.figure.get_gid() == _OWN:
-        extra = math.ceil(sum(label.count("\n") + 1 for label in labels) / columns) - 2
-        ax.figure.set_figheight(ax.figure.get_figheight() + 0.17 * max(extra, 0))
+    return math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
+
+
+def legend(ax: Axes, entries: Mapping[str, Artist], title: str = "") -> None:
+    """A legend above the axes, where it hides no data. Its title says where in the sweep it is."""
+    sheet = sheet_of(ax)
+    if sheet and sheet.collecting:
+        sheet.held_legends[ax] = Legend(entries, title)
+        return
+    characters = room(ax, _LEGEND_CHARACTERS)
+    if ax.get_ylabel() == "":  # the names of rows take up the left
+        lines = [line for tick in ax.get_yticklabels() for line in tick.get_text().split("\n")]
+        characters = max(characters - max(map(len, lines), default=0), 24)
+    rows = _key(ax, entries, title, characters, loc="lower left", bbox_to_anchor=(0, 1))
+    if sheet:
+        sheet.set_figheight(sheet.get_figheight() + _LINE * max(rows - 2, 0))
+
+
+def key_above(sheet: Sheet, entries: Mapping[str, Artist], title: str, width: float) -> float:
+    """One legend above all panels of a figure that will be so wide. Returns the inches that it takes."""
+    if not entries and not title:
+        return 0
+    rows = _key(sheet, entries, title, round(_LEGEND_CHARACTERS * width / WIDTH), loc="outside upper center")
+    return _LINE * (rows + bool(title))
+
+
+def _grow(ax: Axes, height: float) -> None:
+    """Make a figure of netsim's own at least this tall."""
+    if sheet := sheet_of(ax):
+        sheet.set_figheight(max(height, sheet.get_figheight()))
 
 
 class _Ticks(ticker.MaxNLocator):
@@ -200,12 +247,17 @@ def scale_axis(
     values: ArrayLike,
     log: bool | None = None,
     zero: bool = True,
+    shared: bool = True,
 ) -> None:
     """Label an axis with its measure and unit, once the `values` are drawn.
 
     It is logarithmic if they span a factor of 20, unless `log` says otherwise; a zero among them then
-    gets a place of its own. A linear axis starts at zero unless `zero` is false.
+    gets a place of its own. A linear axis starts at zero unless `zero` is false. Panels that show the
+    same measure get one scale, if it is `shared`.
     """
+    if shared and (sheet := sheet_of(ax)) and sheet.collecting:
+        sheet.held_scales.append(Scale(ax, side, measure, np.asarray(values, float).ravel(), log, zero))
+        return
     axis, limit = (ax.xaxis, ax.set_xlim) if side == "x" else (ax.yaxis, ax.set_ylim)
     data = np.asarray(values, float).ravel()
     data = data[np.isfinite(data)]
@@ -216,12 +268,11 @@ def scale_axis(
     factor, unit = measure.scale(
         max(math.sqrt(low * high), high / 10) if log else np.abs(data).max(initial=0)
     )
+    most = max(room(ax, 6) if side == "x" else room(ax, 7, upright=True), 5)
     if log:
         reach = ax.dataLim.xmax if side == "x" else ax.dataLim.ymax  # of whiskers and bands
         top = min(max(high * 1.4, reach * 1.05), high * 4)
-        ticks = [
-            tick * factor for tick in _log_ticks(low / factor / 1.4, top / factor, 6 if side == "x" else 7)
-        ]
+        ticks = [tick * factor for tick in _log_ticks(low / factor / 1.4, top / factor, most)]
         if (data < low).any():
             ax.set(
                 **{
@@ -238,21 +289,22 @@ def scale_axis(
         axis.set_major_locator(ticker.FixedLocator(ticks))
         axis.set_minor_locator(ticker.NullLocator())
     else:
-        axis.set_major_locator(_Ticks(factor, 5 if side == "x" else 6))
+        axis.set_major_locator(_Ticks(factor, most - 1))
         if zero and not signed:
             top = max(limit()[1], high * 1.05) if high else factor
             limit(-0.02 * top if side == "y" and data.min(initial=top) < 0.02 * top else 0, top)
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: number(value / factor, 4)))
     unit = ", ".join(filter(None, [unit or measure.unit, "log scale" if log else ""]))
-    axis.set_label_text(literal(measure.title + (f" ({unit})" if unit else ""), 38 if side == "y" else 44))
+    characters = room(ax, 38, upright=True) if side == "y" else min(room(ax, 50), 44)
+    axis.set_label_text(literal(measure.title + (f" ({unit})" if unit else ""), characters))
 
 
 def name_rows(ax: Axes, names: Sequence[str], places: Sequence[float] | None = None) -> None:
     """Categories down the vertical axis, the first at the top."""
     places = range(len(names)) if places is None else places
-    labels = [literal(name, 28, 3) for name in names]
+    labels = [literal(name, room(ax, 28), 4) for name in names]
     ax.set_yticks(places, labels)
-    _grow(ax, 1.2 + 0.17 * len(names) * max(label.count("\n") + 1 for label in labels))
+    _grow(ax, 1.2 + _LINE * len(names) * max(label.count("\n") + 1 for label in labels))
     ax.set_ylim(max(places) + 0.6, min(places) - 0.6)
     ax.set_ylabel("")
     ax.tick_params(axis="y", length=0)
@@ -261,13 +313,14 @@ def name_rows(ax: Axes, names: Sequence[str], places: Sequence[float] | None = N
 
 def name_columns(ax: Axes, names: Sequence[str], places: Sequence[float]) -> None:
     """Values along the horizontal axis, thinned and slanted as far as it takes to keep them apart."""
-    stride = math.ceil(len(names) / 12)
+    stride = math.ceil(len(names) / room(ax, 24))
     names, places = names[::stride], places[::stride]
-    room = max(48 // len(names) - 1, 1)
-    slanted = max(len(word) for name in names for word in name.replace("-", "- ").split() or [""]) > room
-    slanted |= max(map(len, names)) > 2 * room or (room < 7 and max(map(len, names)) > room)
-    style: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    each = max(room(ax, 48) // len(names) - 1, 1)
+    slanted = max(len(word) for name in names for word in name.replace("-", "- ").split() or [""]) > each
+    slanted |= max(map(len, names)) > 2 * each or (each < 7 and max(map(len, names)) > each)
+    angle = 35 if len(names) <= room(ax, 12) else 60
+    slant: dict[str, Any] = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     ax.set_xticks(
-        places, [literal(name, 18 if slanted else room, 2 if slanted else 3) for name in names], **style
+        places, [literal(name, 18 if slanted else each, 2 if slanted else 3) for name in names], **slant
     )
     ax.xaxis.set_minor_locator(ticker.NullLocator())

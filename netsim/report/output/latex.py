@@ -53,7 +53,7 @@ def _command(sign: str) -> str | None:
         return _COMMANDS[sign]
     if not sign.isprintable():
         return _code(sign)
-    letter, *accents = unicodedata.normalize("NFD", sign)
+    letter, *accents = list(unicodedata.normalize("NFD", sign))
     if not (letter.isascii() or letter in _COMMANDS) or not all(each in _ACCENTS for each in accents):
         return None
     command = r"\i" if letter == "i" and accents else _COMMANDS.get(letter, letter)

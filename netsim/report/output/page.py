@@ -17,7 +17,7 @@ from netsim.report.analysis.measures import listed
 from netsim.report.output.export import Table, csv, latex
 from netsim.report.output.files import ReportFiles
 from netsim.report.output.latex import unsettable
-from netsim.report.output.saving import Drawing, FigureJob, render
+from netsim.report.output.saving import Drawing, FigureJob, render, usual_width
 
 _LOG = logging.getLogger("netsim")
 _BOXES = (
@@ -34,6 +34,11 @@ class Picture(NamedTuple):
     image: str
     """A PNG, in base64."""
     size: tuple[int, int]
+
+    @property
+    def wide(self) -> bool:
+        """Whether it has panels side by side, and takes the page's whole width."""
+        return self.size[0] > 1.2 * usual_width()
 
 
 @dataclass

@@ -19,7 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
-from netsim.report.figures import NotApplicable, style
+from netsim.report.figures.selection import NotApplicable
+from netsim.report.figures.style import WIDTH, blank, theme
 
 _DPI = 220
 _COMMON = frozenset([*map(chr, range(0x20, 0x7F)), *"\n±×°µ–−…↑↓"])
@@ -61,6 +62,11 @@ def _small_font(whole: str) -> Path:
     return folder / "common.ttf"
 
 
+def usual_width() -> float:
+    """Of a figure with one panel, in pixels."""
+    return WIDTH * _DPI
+
+
 def _saved(figure: Figure) -> Drawing:
     png, pdf, light = io.BytesIO(), io.BytesIO(), io.BytesIO()
     figure.set_dpi(_DPI)
@@ -84,10 +90,10 @@ def _saved(figure: Figure) -> Drawing:
 
 def render(job: FigureJob) -> Drawing | None:
     """Draw a figure, touching no file of the report. None if the study has no data for it."""
-    with style.theme(), warnings.catch_warnings():
+    with theme(), warnings.catch_warnings():
         # The page warns of `Drawing.missing` once, where Matplotlib would for each character.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = style.blank()
+        figure = blank()
         try:
             job.draw(figure.axes[0])
         except NotApplicable:
