@@ -8,32 +8,62 @@ import inspect
 from collections.abc import Callable
 from typing import TypeVar
 
-from netsim.contract.nodes import Basis, Client, Deployment, Message, Port, Server, Task, Wait, WhileWaiting
+from netsim.contract.declarations import Choice, Throttle
+from netsim.contract.nodes import (
+    SERVER,
+    Basis,
+    Client,
+    Deployment,
+    Message,
+    Port,
+    Server,
+    Task,
+    Wait,
+    WhileWaiting,
+)
 from netsim.core import registry
 from netsim.core.errors import InputError, suggest
+from netsim.core.files import cached_read
 from netsim.core.settings import Cast, Count, Duration, File, NonNegative, Period, Positive, Rate, Share, Size
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND
+from netsim.numerics.collaboration import Answer
 from netsim.numerics.delays import Latency
 from netsim.problems.base import Draws, Problem, World
 from netsim.protocols.base import Protocol
+from netsim.protocols.linear.codecs.base import Codec
+from netsim.protocols.linear.learners.base import Learner, highest
+from netsim.protocols.linear.merge import Merge
+from netsim.protocols.linear.part import Local, Statistics
+from netsim.protocols.linear.sharing.pushes import Lag, Sharing
 from netsim.protocols.linear.sharing.upload_rules import Backlog, UploadRule
+from netsim.protocols.linear.summary import Summary, pack
+from netsim.traces.numbers import numbers, read_matrix
+from netsim.traces.table import read_table
 from netsim.workload.arrivals import Arrivals, Pattern
 
 __all__ = [
     "SECOND",
+    "SERVER",
+    "Answer",
     "Arrivals",
     "Backlog",
     "Basis",
     "Cast",
+    "Choice",
     "Client",
+    "Codec",
     "Count",
     "Deployment",
     "Draws",
     "Duration",
     "File",
     "InputError",
+    "Lag",
     "Latency",
+    "Learner",
+    "Local",
+    "Merge",
     "Message",
     "NonNegative",
     "Pattern",
@@ -45,17 +75,31 @@ __all__ = [
     "Rate",
     "Server",
     "Share",
+    "Sharing",
     "Size",
+    "Statistics",
     "Stream",
+    "Summary",
     "Task",
+    "Throttle",
     "UploadRule",
     "Wait",
     "WhileWaiting",
     "World",
+    "cached_read",
+    "highest",
+    "numbers",
+    "pack",
+    "read_matrix",
+    "read_table",
     "register",
 ]
 
 _BASES: dict[str, type] = {
+    "learner": Learner,
+    "sharing": Sharing,
+    "codec": Codec,
+    "merge": Merge,
     "upload": UploadRule,
     "protocol": Protocol,
     "problem": Problem,
@@ -68,7 +112,8 @@ _Class = TypeVar("_Class", bound=type)
 def register(kind: str, name: str) -> Callable[[_Class], _Class]:
     """A class decorator that lets the scenario write `type: name` where it takes a model of this kind.
 
-    The kinds are `upload`, `protocol`, `problem`, `latency` and `arrivals`.
+    The kinds are `learner`, `sharing`, `codec`, `merge`, `upload`, `protocol`, `problem`, `latency`
+    and `arrivals`.
     """
     if kind not in _BASES:
         raise InputError(f"a plugin cannot add a model of the kind '{kind}'. {suggest(kind, _BASES)}")

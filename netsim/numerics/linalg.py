@@ -2,6 +2,9 @@
 
 *Sums* are G = Σ w x xᵀ and b = Σ w r x, packed: row i of G from its diagonal on, then b[i].
 A *fit* is a d by d + 1 matrix: (I + G)⁻¹, and the estimate of θ as its last column.
+
+No pivot of I + G is below its least eigenvalue, except by rounding. The caller gives that as the `floor`,
+to which lower pivots are raised; it is 1 for true sums.
 """
 
 import math
@@ -16,6 +19,7 @@ TIE = 1e-9
 
 
 def packed_length(dimension: int) -> int:
+    """How many numbers the sums have."""
     return dimension * (dimension + 3) // 2
 
 
@@ -47,12 +51,18 @@ def _unpack(sums: np.ndarray, matrix: np.ndarray) -> None:
 
 @kernel
 def log_determinant(sums: np.ndarray, dimension: int) -> float:
-    """log det(I + G)."""
+    """log det(I + G), for true sums."""
+    return eliminate(sums, dimension, 1.0)[0]
+
+
+@kernel
+def eliminate(sums: np.ndarray, dimension: int, floor: float) -> tuple[float, float]:
+    """log det(I + G), and the lowest pivot before it was raised."""
     matrix, row = np.empty((dimension, dimension + 1)), np.empty(dimension)
     _unpack(sums, matrix)
-    total = 0.0
+    total, lowest = 0.0, math.inf
     for k in range(dimension):
-        pivot = max(matrix[k, k], 1.0)  # no pivot of I + G is below 1, except by rounding
+        pivot, lowest = max(matrix[k, k], floor), min(lowest, matrix[k, k])
         total += math.log(pivot)
         for j in range(k, dimension):
             row[uintp(j)] = matrix[k, uintp(j)]
@@ -60,21 +70,21 @@ def log_determinant(sums: np.ndarray, dimension: int) -> float:
             factor = row[uintp(i)] / pivot
             for j in range(dimension - i):
                 matrix[uintp(i), uintp(i + j)] -= factor * row[uintp(i + j)]
-    return total
+    return total, lowest
 
 
 @kernel
-def solve(sums: np.ndarray, fit: np.ndarray) -> tuple[int, float]:
-    """Write the fit, by Gauss-Jordan elimination in place. Returns its address and log det(I + G)."""
+def solve(sums: np.ndarray, fit: np.ndarray, floor: float) -> tuple[int, float, float]:
+    """Write the fit, by Gauss-Jordan elimination in place. Returns its address, and what `eliminate` does."""
     dimension = len(fit)
     _unpack(sums, fit)
     for i in range(dimension):
         for j in range(i):
             fit[i, j] = fit[j, i]
     row = np.empty(dimension + 1)
-    total = 0.0
+    total, lowest = 0.0, math.inf
     for k in range(dimension):
-        pivot = max(fit[k, k], 1.0)
+        pivot, lowest = max(fit[k, k], floor), min(lowest, fit[k, k])
         total += math.log(pivot)
         for j in range(dimension + 1):
             row[j] = fit[k, j] / pivot
@@ -87,7 +97,24 @@ def solve(sums: np.ndarray, fit: np.ndarray) -> tuple[int, float]:
         row[k] = 1 / pivot
         for j in range(dimension + 1):
             fit[k, j] = row[j]
-    return fit.ctypes.data, total
+    return fit.ctypes.data, total, lowest
+
+
+@kernel
+def root(fit: np.ndarray) -> np.ndarray:
+    """The lower triangular L whose LLᵀ is the fit's inverse. A column that rounding has emptied stays 0."""
+    dimension = len(fit)
+    lower = np.zeros((dimension, dimension))
+    for i in range(dimension):
+        for j in range(i + 1):
+            rest = fit[i, j]
+            for k in range(j):
+                rest -= lower[i, k] * lower[j, k]
+            if i == j and rest > 1e-14 * abs(fit[i, i]):
+                lower[i, i] = math.sqrt(rest)
+            elif lower[j, j]:
+                lower[i, j] = rest / lower[j, j]
+    return lower
 
 
 @kernel

@@ -31,6 +31,12 @@ def lay_out(contexts: np.ndarray) -> np.ndarray:
     return panel
 
 
+@numba.njit(inline="always")
+def table_for(panel: np.ndarray, rows: int) -> np.ndarray:
+    """An empty table with a column for each lane of the panel, such as `score` writes to."""
+    return np.empty((rows, len(panel) * WIDTH))
+
+
 @kernel
 def move(panel: np.ndarray, source: int, target: int) -> None:
     """Put one arm in another's place."""
@@ -53,10 +59,7 @@ def _column(fit: np.ndarray, rows: Any, column: Any, x: Any, sums: Any) -> Any:
 
 @kernel
 def score(panel: np.ndarray, arms: int, fit: np.ndarray, scores: np.ndarray) -> None:
-    """For the first `arms`, write xᵀθ in row 0 of `scores` and xᵀ(I + G)⁻¹x in row 1.
-
-    The rows of `scores` are as long as the panel has lanes.
-    """
+    """For the first `arms`, write xᵀθ in row 0 of the table `scores`, and xᵀA⁻¹x in row 1."""
     dimension, last, zero = len(fit), len(fit) - 1, every(0.0)
     for block in range((arms + WIDTH - 1) // WIDTH):
         top = block * panel.shape[1]
@@ -96,7 +99,7 @@ def estimate(panel: np.ndarray, arms: int, fit: np.ndarray, scores: np.ndarray) 
 
 @kernel
 def longest(panel: np.ndarray, scores: np.ndarray) -> float:
-    """The greatest length of a context, which no leverage's root exceeds. It writes over `scores`."""
+    """The greatest length of a context. It writes over `scores`."""
     for block in range(len(panel)):
         square = every(0.0)
         for row in range(block * panel.shape[1], (block + 1) * panel.shape[1]):

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from netsim.numerics import linalg, scoring
-from netsim.numerics.lanes import WIDTH
 from netsim.numerics.normals import fill_normal
 
 
@@ -31,15 +30,17 @@ def test_fits_scores_and_determinants(dimension):
     sums, fit = np.zeros(linalg.packed_length(dimension)), np.empty_like(expected)
     for row, weight in zip(rows[:-1], weights, strict=False):
         linalg.add_outer(sums, row, weight)
-    logdet = linalg.solve(sums, fit)[1]
+    logdet = linalg.solve(sums, fit, 1.0)[1]
     assert linalg.log_determinant(sums, dimension) == pytest.approx(logdet)
     logdet += linalg.update(fit, x[-1].copy(), rewards[-1], weights[-1])
     assert logdet == pytest.approx(np.linalg.slogdet(gram)[1])
     np.testing.assert_allclose(fit, expected, atol=1e-12)
+    root = linalg.root(fit)
+    np.testing.assert_allclose(root, np.linalg.cholesky(fit[:, :-1]), atol=1e-12)
     for arms in (1, 8, 19):
         contexts = rng.standard_normal((arms, dimension))
         panel = scoring.lay_out(contexts)
-        table = np.empty((2, len(panel) * WIDTH))
+        table = scoring.table_for(panel, 2)
         scoring.score(panel, arms, fit, table)
         np.testing.assert_allclose(table[0, :arms], contexts @ fit[:, -1])
         np.testing.assert_allclose(table[1, :arms], (contexts @ fit[:, :-1] * contexts).sum(axis=1))

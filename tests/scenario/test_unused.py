@@ -16,7 +16,12 @@ def both(**keys):
     return {"a": {"count": 2, **keys}, "b": keys}
 
 
+PARTS = {"type": "linear", "learner": "thompson"}
 IDLE = [
+    ("protocols.async.late", "discard", {"protocols.async": SYNC}),
+    ("protocols.async.quorum", 0.9, {"protocols.async": SYNC}),
+    ("protocols.async.sharing.late", "discard", {"protocols.async": PARTS | {"sharing": {"type": "rounds"}}}),
+    ("protocols.async.codec", "float32", {"protocols.async": PARTS | {"sharing": "none"}}),
     ("network.timeout", "3 s", {}),
     ("network.timeout", "3 s", {"network.loss": 0}),
     ("network.reconnect_round_trips", 3, {}),

@@ -11,8 +11,8 @@ from transcriptions.common import argmax, logdet, norms
 
 
 class History:
-    def __init__(self, requests, beta=None, sigma=None, delta=0.1, half_life=inf):
-        self.requests, self.arms = requests, []
+    def __init__(self, requests, beta=None, sigma=None, delta=0.1, half_life=inf, ridge=1):
+        self.requests, self.arms, self.ridge = requests, [], ridge
         self.beta, self.sigma, self.delta, self.half_life = beta, sigma, delta, half_life
         T, _, self.d = requests.contexts.shape
         self.x, self.r = np.zeros((T, self.d)), np.zeros(T)
@@ -20,7 +20,7 @@ class History:
     def statistics(self, data, t):
         data, times = np.array(data, int), self.requests.times
         weighed = self.x[data].T * 2.0 ** (-(times[t] - times[data]) / self.half_life)
-        return np.eye(self.d) + weighed @ self.x[data], weighed @ self.r[data]
+        return self.ridge * np.eye(self.d) + weighed @ self.x[data], weighed @ self.r[data]
 
     def log_ratio(self, base, more, t):
         return logdet(self.statistics(base + more, t)[0]) - logdet(self.statistics(base, t)[0])
@@ -29,7 +29,8 @@ class History:
         A, b = self.statistics(data, t)
         x, beta = self.requests.contexts[t], self.beta
         if beta is None:
-            beta = self.sigma * sqrt(self.d * log(1 + len(data) / self.d) + 2 * log(1 / self.delta)) + 1
+            volume = self.d * log(1 + len(data) / (self.d * self.ridge))
+            beta = self.sigma * sqrt(volume + 2 * log(1 / self.delta)) + sqrt(self.ridge)
         a = argmax(x @ np.linalg.solve(A, b) + beta * norms(x, A))
         self.x[t], self.r[t] = x[a], self.requests.rewards[t, a]
         self.arms.append(a)

@@ -137,5 +137,5 @@ def test_the_information_gap_uses_the_same_weights(tmp_path):
 def test_solving_again_to_save_memory_changes_nothing(monkeypatch, protocol):
     scenario = {"clients": 12, "requests": 1000, "network": {"latency": "40 ms"}}
     roomy = play(protocol, **scenario)
-    monkeypatch.setattr("netsim.protocols.linear.statistics.SHARED_FITS_BYTES", 1000)
+    monkeypatch.setattr("netsim.protocols.linear.fits.SHARED_FITS_BYTES", 1000)
     assert play(protocol, **scenario).decisions.equals(roomy.decisions)

@@ -55,6 +55,11 @@ def test_linucb_family_with_the_radius_of_theory(name):
     agree(name, {"delta": 0.05}, {"sigma": LINEAR["noise"], "delta": 0.05})
 
 
+@pytest.mark.parametrize("name", FAMILY)
+def test_linucb_family_with_another_ridge(name):
+    agree(name, {"ridge": 0.2}, {"sigma": LINEAR["noise"], "ridge": 0.2})
+
+
 def test_dislinucb_in_lockstep():
     agree("dislinucb", {"beta": 0.5}, {"beta": 0.5}, arrivals=arrivals("lockstep"))
 

@@ -6,8 +6,10 @@ from support import ASYNC, SYNC, play
 from theory_support import STREAM, model
 
 from netsim.contract import wire
-from netsim.protocols.linear.codecs.plain import AnyCodec
-from netsim.protocols.linear.statistics import Batch, Space
+from netsim.protocols.linear.algebra import Algebra
+from netsim.protocols.linear.batch import Batch
+from netsim.protocols.linear.codecs.base import AnyCodec
+from netsim.protocols.linear.summary import Coded
 
 RAW32 = {"type": "raw", "precision": "float32"}
 CODECS = ["float64", "float32", "raw", RAW32]
@@ -16,10 +18,15 @@ SINGLE = 2.0**-24  # the relative error of rounding to float32
 
 def encode(codec, rows, weights=None, half_life=None):
     """Rows of features and a reward, made at times 0, 1, ... and sent at the last of them."""
-    batch = Batch(Space(rows.shape[1] - 1, half_life))
+    batch = Batch(Algebra(rows.shape[1] - 1, half_life=half_life))
     for number, row in enumerate(rows):
         batch.add(number, row[:-1].copy(), row[-1], 1.0 if weights is None else weights[number], number)
-    return model(AnyCodec, codec).batch(batch, len(rows) - 1)
+    now = len(rows) - 1
+    return Coded(len(rows), now, model(AnyCodec, codec).encode_own(batch, batch.summary(now), None))
+
+
+def arriving(codec, rows, *more):
+    return model(AnyCodec, codec).decode(encode(codec, rows, *more).body, rows.shape[1] - 1)
 
 
 def unpack(sums, dimension):
@@ -44,7 +51,7 @@ def unpack(sums, dimension):
 )
 def test_bytes_in_25_dimensions(codec, count, numbers):
     summary = encode(codec, STREAM.rng().standard_normal((count, 26)))
-    assert summary.form.nbytes == numbers
+    assert summary.body.nbytes == numbers
     assert wire.HEADER.size + wire.size(summary) == len(wire.encode("upload", summary))
 
 
@@ -53,16 +60,16 @@ def test_bytes_in_25_dimensions(codec, count, numbers):
 def test_the_sums_that_arrive_are_those_on_the_wire_and_near_the_truth(codec, count):
     rng = STREAM.rng()
     rows, weights = rng.standard_normal((count, 9)), rng.uniform(0.1, 4, count)
-    summary = encode(codec, rows, weights, half_life=20)
+    summary, sums = encode(codec, rows, weights, 20), arriving(codec, rows, weights, 20)
 
     _, (sent_count, _, form) = wire.decode(wire.encode("upload", summary))
     form = form.astype(float)
     read = (form.T @ form)[:-1][np.triu_indices(8, m=9)] if form.ndim == 2 else form
     assert sent_count == count
-    assert summary.sums == pytest.approx(read, rel=1e-12, abs=1e-12)
+    assert sums == pytest.approx(read, rel=1e-12, abs=1e-12)
 
     truth = rows.T * (weights * 0.5 ** (np.arange(count)[::-1] / 20)) @ rows
-    error = np.abs(np.column_stack(unpack(summary.sums, 8)) - truth[:-1]).max() / np.abs(truth).max()
+    error = np.abs(np.column_stack(unpack(sums, 8)) - truth[:-1]).max() / np.abs(truth).max()
     # A diagonal entry takes on the errors of its 7 neighbours, and is then rounded up.
     assert (1e-12 < error <= 9 * SINGLE) if codec in ("float32", RAW32) else (error < 1e-12)
 
@@ -82,8 +89,8 @@ def test_rounding_never_leaves_a_gram_matrix_indefinite(codec):
     naive = 0
     for seed in range(200):
         rows, dimension = ill_conditioned(seed)
-        exact, _ = unpack(encode("float64", rows).sums, dimension)
-        arrived, _ = unpack(encode(codec, rows).sums, dimension)
+        exact, _ = unpack(arriving("float64", rows), dimension)
+        arrived, _ = unpack(arriving(codec, rows), dimension)
         noise = dimension * np.finfo(float).eps * np.trace(exact)  # of float64 itself
         assert noise < 1
         assert np.linalg.eigvalsh(arrived).min() >= -noise
@@ -94,7 +101,7 @@ def test_rounding_never_leaves_a_gram_matrix_indefinite(codec):
 def test_float32_only_adds_information():
     for seed in range(50):
         rows, dimension = ill_conditioned(seed)
-        added, _ = unpack(encode("float32", rows).sums - encode("float64", rows).sums, dimension)
+        added, _ = unpack(arriving("float32", rows) - arriving("float64", rows), dimension)
         assert np.linalg.eigvalsh(added).min() >= -1e-6 * np.abs(added).max()
 
 

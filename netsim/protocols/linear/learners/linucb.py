@@ -1,42 +1,38 @@
-"""LinUCB, or OFUL (Abbasi-Yadkori, Pál and Szepesvári 2011), and the learner of its federated forms.
+"""LinUCB, or OFUL (Abbasi-Yadkori, Pál and Szepesvári 2011).
 
 It plays the arm with the highest xᵀθ̂ + β‖x‖, in the norm of the inverse Gram matrix. β is a constant,
-or σ√(d ln(1 + N/d) + 2 ln(1/δ)) + 1 for a client that decides on N observations.
+or σ√(d ln(1 + N/dλ) + 2 ln(1/δ)) + √λ for a client that decides on N observations.
 """
 
 import math
 from collections.abc import Iterable
-from typing import Annotated, Self
+from typing import Annotated
 
-import numba
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from netsim.contract.nodes import Task
-from netsim.core.errors import InputError
 from netsim.core.settings import NonNegative
 from netsim.numerics import linalg, scoring
-from netsim.numerics.jit import doubles_at, kernel
-from netsim.numerics.lanes import WIDTH
-from netsim.protocols.base import Protocol
-from netsim.protocols.linear.ridge import Learner, Ridge
-from netsim.protocols.linear.sharing.solo import Solo
-from netsim.protocols.linear.twins import central_twin
+from netsim.numerics.jit import kernel
+from netsim.protocols.linear.algebra import Algebra
+from netsim.protocols.linear.fits import matrix_at
+from netsim.protocols.linear.learners.base import BaseLearner, Policy, compiled, noise_of
 
 
 @kernel
-def most_optimistic(
+def _most_optimistic(
     contexts: np.ndarray, fits: np.ndarray, known: int, constants: np.ndarray
 ) -> tuple[int, int, float]:
-    """A `Learner.select`. `constants` holds σ, 2 ln(1/δ) and the constant term of β."""
+    """A `fits.Kernel`. `constants` holds σ, 2 ln(1/δ), the constant term of β, and λ."""
     if not fits[0]:
         return -1, 0, 0.0
     arms, dimension = contexts.shape
-    beta = constants[0] * math.sqrt(dimension * math.log1p(known / dimension) + constants[1]) + constants[2]
-    fit = numba.carray(doubles_at(fits[0]), (dimension, dimension + 1))
+    sigma, confidence, constant, ridge = constants[0], constants[1], constants[2], constants[3]
+    beta = sigma * math.sqrt(dimension * math.log1p(known / (dimension * ridge)) + confidence) + constant
     panel = scoring.lay_out(contexts)
-    table = np.empty((2, len(panel) * WIDTH))
-    scoring.score(panel, arms, fit, table)
+    table = scoring.table_for(panel, 2)
+    scoring.score(panel, arms, matrix_at(fits[0], dimension), table)
     scores, leverages = table[0, :arms], table[1]
     for arm in range(arms):
         scores[arm] += beta * math.sqrt(leverages[arm])
@@ -44,42 +40,27 @@ def most_optimistic(
     return best, 0, leverages[best]
 
 
-class Optimistic(Ridge):
-    """The settings of LinUCB's choice of arms."""
+class LinUCB(BaseLearner):
+    """`beta` is the confidence radius, and `delta` the δ of its default."""
 
     beta: Annotated[NonNegative, Field(le=1e12)] | None = None
     delta: Annotated[float, Field(gt=0, lt=1)] = 0.1
 
-    @model_validator(mode="after")
-    def _one_radius(self) -> Self:
+    def refuse_clashes(self) -> None:
         if self.beta is not None:
             self.refuse(["delta"], "beside `beta`")
-        return self
 
     def suits(self, task: Task) -> Iterable[str]:
-        yield from super().suits(task)
         if self.beta is None:
-            yield f"beta = {_sigma(task):.4g} √(d ln(1 + N/d) + 2 ln(1/δ)) + 1 for N observations (default)"
+            yield f"beta = {_sigma(task):.4g} √(d ln(1 + N/dλ) + 2 ln(1/δ)) + √λ for N observations (default)"
 
-    def learner(self, task: Task) -> Learner:
-        constants = (_sigma(task), -2 * math.log(self.delta), 1) if self.beta is None else (0, 0, self.beta)
-        return Learner(1, most_optimistic, np.array(constants, float))
-
-    def central(self) -> Protocol:
-        return central_twin(self, LinUCB, "linucb")
+    def policy(self, task: Task, algebra: Algebra) -> Policy:
+        if self.beta is None:
+            radius = _sigma(task), -2 * math.log(self.delta), math.sqrt(algebra.ridge)
+        else:
+            radius = 0, 0, self.beta
+        return compiled(1, _most_optimistic, np.array([*radius, algebra.ridge], float))
 
 
 def _sigma(task: Task) -> float:
-    """Noise within ±R is R-sub-Gaussian, so a bound serves where the deviation is unknown."""
-    sigma = task.facts.get("noise", task.facts.get("noise_bound"))
-    if sigma is None:
-        raise InputError(
-            "missing: its default needs the size of the noise, which this problem does not tell. "
-            "Give the confidence radius, such as 0.5",
-            "beta",
-        )
-    return float(sigma)
-
-
-class LinUCB(Optimistic, Solo):
-    """LinUCB with no messages: each client alone, or one central learner."""
+    return noise_of(task, "beta", "Give the confidence radius, such as 0.5")

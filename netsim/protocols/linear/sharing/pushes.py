@@ -1,143 +1,241 @@
-"""Async-LinUCB (Li and Wang 2022): uploads have no answer, and the server pushes on its own.
+"""`sharing: pushes` (Li and Wang 2022): uploads have no answer, and the server pushes on its own.
 
 1. A client decides on snapshot + sent + fresh.
-2. It uploads when its fresh data raise its determinant by a factor above γ_U.
-3. The server merges the upload. It then pushes to each client for which the data that the client
-   lacks raise the server's determinant by a factor above γ_D.
+2. It uploads the fresh data of all layers when, in one, they raise its determinant by a factor above γ_U.
+3. The server merges the upload. It then pushes to each client for which, in any layer, the data that
+   the client lacks raise the server's determinant by a factor above γ_D.
 4. A push is the server's whole state, and the number of that client's last upload in it. That is
    the size of the difference, and a newer push can replace one that still waits for a connection.
 5. A `fetch` is the only exchange that stays open. It is answered with the same content as a push.
+
+A `Sharing` is these rules with any two tests in place of those in 2 and 3.
 """
 
 import math
-from collections.abc import Iterable
-from typing import Annotated, Self
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
+from netsim.contract.declarations import Tunable, determinant_throttle
 from netsim.contract.nodes import Deployment, Message, Port, Server, Task
-from netsim.core.streams import Stream
-from netsim.protocols.linear.learners.linucb import Optimistic
-from netsim.protocols.linear.ridge import EagerClient, Federated, Kit, Store
-from netsim.protocols.linear.sharing.upload_rules import AnyUploadRule, Determinant, UploadRule
-from netsim.protocols.linear.sharing.uploads import UploadClient
-from netsim.protocols.linear.statistics import Batch, Fit, Summary
+from netsim.protocols.linear.client import EagerClient
+from netsim.protocols.linear.part import Local
+from netsim.protocols.linear.parts import Parts
+from netsim.protocols.linear.sharing.base import BaseSharing
+from netsim.protocols.linear.sharing.upload_rules import AnyUploadRule, Backlog
+from netsim.protocols.linear.sharing.uploader import Uploader
+from netsim.protocols.linear.store import Store
+from netsim.protocols.linear.summary import Coded, Summary
+
+
+class Numbered:
+    """A summary for each layer, after a number: an upload's own, or that of the last upload in a push."""
+
+    __slots__ = ("number", "summaries")
+
+    def __init__(self, number: int, summaries: Sequence[Coded]) -> None:
+        self.number, self.summaries = number, summaries
+
+    def parts(self) -> tuple[Any, ...]:
+        """One flat list, so that a single layer pays for no second."""
+        return self.number, *self.summaries
+
+    @classmethod
+    def from_parts(cls, parts: tuple[Any, ...]) -> Self:
+        """The reverse of `parts`."""
+        return cls(parts[0], [Coded.from_parts(one) for one in parts[1:]])
+
+
+MESSAGES = {"fetch": None, "upload": Numbered, "push": Numbered, "state": Numbered}
+
+
+class Lag(NamedTuple):
+    """How far each client is behind the server. A client has its last download and its uploads since."""
+
+    sender: int
+    """The client whose upload has just been merged."""
+    missing: np.ndarray
+    """For each client, the observations that it lacks."""
+    gain: np.ndarray
+    """For each client, what they add to the log determinant, in the layer where that is most."""
+
+
+class Sharing(BaseSharing):
+    """A way of sharing as two tests: when a client uploads, and who then gets the server's state."""
+
+    @abstractmethod
+    def due(self, backlog: Backlog, local: Local) -> bool:
+        """At a client with fresh data, after each observation and each download: whether to upload."""
+
+    def patience(self, backlog: Backlog, local: Local) -> int | None:
+        """When it is not due: the nanoseconds after which to ask again, even with no new observation."""
+        return None
+
+    @abstractmethod
+    def recipients(self, lag: Lag, local: Local) -> Iterable[int]:
+        """At the server, after each merge: the numbers of the clients to push to."""
+
+    def deploy(self, parts: Parts) -> Deployment:
+        return Deployment(
+            lambda port: PushServer(port, parts, self),
+            lambda port: PushClient(port, parts, self),
+            messages=MESSAGES,
+        )
+
 
 _Factor = Annotated[float, Field(ge=1)]
 
 
-class AsyncLinUCB(Optimistic, Federated):
-    """LinUCB on all that a client holds; clients upload, and the server pushes, each by its own test."""
+class Pushes(Sharing):
+    """`gamma_up` is γ_U, and `gamma_down` γ_D."""
 
     gamma_up: _Factor | None = None
     gamma_down: _Factor | None = None
     upload: AnyUploadRule | None = None
 
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
+    def refuse_clashes(self) -> None:
         if self.upload:
             self.refuse(["gamma_up"], "beside `upload`")
-        return self
 
     def suits(self, task: Task) -> Iterable[str]:
-        yield from super().suits(task)
         for key, given in (("gamma_up", self.gamma_up or self.upload), ("gamma_down", self.gamma_down)):
             if not given:
-                yield f"{key} = {_default(task):.6g} (default: exp(1 / clients))"
+                yield f"{key} = {_default(task.clients):.6g} (default: exp(1 / clients))"
 
-    def deploy(self, task: Task, stream: Stream) -> Deployment:
-        kit, fetches = self.kit(task), self.on_join == "fetch"
-        rule = self.upload or Determinant(threshold=(self.gamma_up or _default(task)) - 1)
-        return Deployment(
-            lambda port: PushServer(port, kit, self.gamma_down or _default(task), task.clients),
-            lambda port: PushClient(port, kit, rule, task.clients, fetches),
-            1,
-            self.while_waiting,
-            self.half_life,
-        )
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        if self.upload:
+            yield from (key.under("upload") for key in self.upload.tunable_keys(task, span))
+        else:
+            yield determinant_throttle("gamma_up", task, ratio=True, replaced_by=("upload",))
+        yield determinant_throttle("gamma_down", task, ratio=True)
+
+    def due(self, backlog: Backlog, local: Local) -> bool:
+        if self.upload:
+            return self.upload.due(backlog)
+        return backlog.gain_exceeds(math.log(self.gamma_up or _default(backlog.clients)))
+
+    def patience(self, backlog: Backlog, local: Local) -> int | None:
+        return self.upload.patience(backlog) if self.upload else None
+
+    def recipients(self, lag: Lag, local: Local) -> Iterable[int]:
+        level = math.log(self.gamma_down or _default(len(lag.gain)))
+        return np.flatnonzero((lag.gain > level) & (lag.missing > 0))  # or rounding alone would pass γ_D = 1
 
 
-def _default(task: Task) -> float:
-    return math.exp(1 / task.clients)
+def _default(clients: int) -> float:
+    return math.exp(1 / clients)
 
 
-class PushClient(UploadClient, EagerClient):
-    def __init__(self, port: Port, kit: Kit, rule: UploadRule, clients: int, fetches: bool) -> None:
-        super().__init__(port, kit, rule, clients, fetches)
+class PushClient(Uploader, EagerClient):
+    """Rules 1 and 2. Fresh data are measured against snapshot + sent."""
+
+    def __init__(self, port: Port, parts: Parts, sharing: Sharing) -> None:
+        super().__init__(port, parts)
+        self._sharing = sharing
         self._uploads = 0
-        self._rebase(kit.space.empty)
+        self._base_logdets: list[float | None] = [None] * parts.layers
 
-    def _rebase(self, shared: Summary) -> None:
-        """`shared` is snapshot + sent, against which fresh data are measured."""
-        self._shared = shared
-        self._shared_logdet: float | None = None
-        self._use(0, None)
+    def due(self) -> bool:
+        return self._sharing.due(self.backlog, Local(self, "sharing", self.backlog.layer))
 
-    def _snapshot_logdet(self, layer: int) -> float:
-        if self._shared_logdet is None or self.kit.space.fades:
-            self._shared_logdet = self.kit.space.logdet(self._shared, self.port.now)
-        return self._shared_logdet
+    def patience(self) -> int | None:
+        return self._sharing.patience(self.backlog, Local(self, "sharing", self.backlog.layer))
 
-    def _solve(self, layer: int) -> Fit:
-        space, now = self.kit.space, self.port.now
-        fresh = [batch.summary(now) for batch in self.fresh.values()]
-        return space.solve(space.total((self._shared, *fresh), now), now)
-
-    def _absorb(self, layer: int, batch: Batch, reward: float, weight: float) -> None:
-        super()._absorb(layer, batch, reward, weight)
-        batch.gain = math.inf  # no bound is needed: the fit has the exact gain at hand
-
-    def _upload(self) -> None:
-        now = self._backlog.since = self.port.now
+    def upload(self) -> None:
         self._uploads += 1
-        batch = self.hand_over(0, self._uploads)
-        self._rebase(self.kit.space.total((self._shared, batch.summary(now)), now))
-        body = self._uploads, self.kit.codec.batch(batch, now)
-        self._open(Message("upload", body, carries=batch.ids, exchange=True))
-        self.waiting = False
+        summaries, carries = [], []
+        for layer in range(self.parts.layers):
+            summary, ids = self.hand_over(layer, self._uploads)
+            summaries.append(summary)
+            carries += ids
+            if ids:
+                self._base_logdets[layer] = None
+                self.fits.put(layer, None)
+        self.port.send(Message("upload", Numbered(self._uploads, summaries), carries=carries, exchange=True))
 
     def receive(self, message: Message, sender: int) -> None:
-        (through, snapshot), now = message.body, self.port.now
+        through = message.body.number
         if message.kind == "state":
             self.waiting = False
             self._uploads = through  # after a crash, its numbers go on from the server's
-        self.install(0, snapshot, message.stamp)
-        self.settle(0, through)
-        sent = [batch.summary(now) for _, batch in self.sent.get(0, ())]
-        self._rebase(self.kit.space.total((snapshot, *sent), now))
-        self._test_all()
+        for layer, version in enumerate(message.beside):
+            if version != self.snapshots[layer].version:
+                self._base_logdets[layer] = None
+            self.install(layer, message.body.summaries[layer], version, message.stamp)
+            self.settle(layer, through)
+        self.test_all()
+
+    def _base_logdet(self, layer: int) -> float:
+        logdet, algebra, now = self._base_logdets[layer], self.parts.algebra, self.port.now
+        if logdet is None or algebra.fades:
+            logdet = algebra.logdet(algebra.total(self._not_fresh(layer), now), now)
+            self._base_logdets[layer] = logdet
+        return logdet
 
 
 class PushServer(Server):
-    def __init__(self, port: Port, kit: Kit, gamma_down: float, clients: int) -> None:
-        self.port, self._space, self._level = port, kit.space, math.log(gamma_down)
-        self._store = Store(port, kit)
+    """Rules 3 to 5."""
+
+    def __init__(self, port: Port, parts: Parts, sharing: Sharing) -> None:
+        self.port, self._parts, self._sharing = port, parts, sharing
+        self._store = Store(port, parts)
+        clients = parts.task.clients
         self._through = [0] * clients
-        self._views: list[Summary] = [kit.space.empty] * clients
-        """What each client has of the server's data: its last push, and its uploads since."""
-        self._logdets = np.zeros(clients)
+        self._views: list[list[Summary]] = [[parts.algebra.empty] * clients for _ in range(parts.layers)]
+        """For each layer, what each client has of the server's data: its last push, and its uploads since."""
+        self._view_counts = np.zeros(clients, np.int64)
+        self._view_logdets = np.full((parts.layers, clients), parts.algebra.empty_logdet)
+        self._count, self._logdets = 0, np.full(parts.layers, parts.algebra.empty_logdet)
 
     def receive(self, message: Message, sender: int) -> None:
-        space, now = self._space, self.port.now
         if message.kind == "fetch":
-            self._send("state", sender, space.logdet(self._store.totals[0], now))
+            self._send("state", [sender])
             return
-        self._through[sender], summary = message.body
-        self._store.merge(0, (summary,))
+        self._through[sender] = message.body.number
+        for layer, coded in enumerate(message.body.summaries):
+            if coded.count:
+                self._merge(layer, sender, self._parts.summary(coded))
         self.port.merged(message.carries)
-        self._views[sender] = space.total((self._views[sender], summary), now)
-        self._logdets[sender] = space.logdet(self._views[sender], now)
-        if space.fades:  # fading only lowers the factors, so between uploads there is nothing to test
-            logdets = {view: space.logdet(view, now) for view in set(self._views)}
-            self._logdets[:] = [logdets[view] for view in self._views]
-        total = self._store.totals[0]
-        logdet = space.logdet(total, now)
-        for client in np.flatnonzero(logdet - self._logdets > self._level).tolist():
-            if self._views[client].count < total.count:  # or rounding alone would pass γ_D = 1
-                self._send("push", client, logdet)
+        if self._parts.algebra.fades:  # fading only lowers the factors, so no timer need test them
+            self._fade()
+        gains = (self._logdets[:, None] - self._view_logdets).max(axis=0)
+        lag = Lag(sender, self._count - self._view_counts, gains)
+        self._send("push", self._checked(self._sharing.recipients(lag, Local(self._store, "sharing", 0))))
 
-    def _send(self, kind: str, client: int, logdet: float) -> None:
-        self._views[client], self._logdets[client] = self._store.totals[0], logdet
-        body = self._through[client], self._store.snapshots[0]
-        self.port.send(Message(kind, body, replaces=("push",)), client)
+    def _merge(self, layer: int, sender: int, summary: Summary) -> None:
+        algebra, now = self._parts.algebra, self.port.now
+        self._store.merge(layer, [(sender, summary)])
+        self._count += summary.count
+        self._logdets[layer] = algebra.logdet(self._store.totals[layer], now)
+        view = self._views[layer][sender] = algebra.total((self._views[layer][sender], summary), now)
+        self._view_counts[sender] += summary.count
+        self._view_logdets[layer, sender] = algebra.logdet(view, now)
+
+    def _fade(self) -> None:
+        algebra, now = self._parts.algebra, self.port.now
+        for layer, (total, views) in enumerate(zip(self._store.totals, self._views, strict=True)):
+            logdets = {summary: algebra.logdet(summary, now) for summary in {total, *views}}
+            self._logdets[layer] = logdets[total]
+            self._view_logdets[layer] = [logdets[view] for view in views]
+
+    def _checked(self, recipients: Iterable[int]) -> list[int]:
+        numbers, count = np.array([*recipients]), len(self._through)
+        if numbers.size and not (numbers.dtype.kind in "iu" and 0 <= numbers.min() <= numbers.max() < count):
+            name = type(self._sharing).__name__
+            raise ValueError(f"{name}.recipients must return clients from 0 to {count - 1}, not {numbers}")
+        return sorted(set(numbers.tolist()))
+
+    def _send(self, kind: str, clients: list[int]) -> None:
+        if not clients:
+            return
+        store = self._store
+        published, versions = tuple(store.published), tuple(store.versions)
+        self._view_counts[clients], self._view_logdets[:, clients] = self._count, self._logdets[:, None]
+        for client in clients:
+            for views, total in zip(self._views, store.totals, strict=True):
+                views[client] = total
+            body = Numbered(self._through[client], published)
+            self.port.send(Message(kind, body, replaces=("push",), beside=versions), client)

@@ -1,4 +1,4 @@
-"""Synchronous sharing: each layer has its own numbered rounds.
+"""`sharing: rounds`: each layer has its own numbered rounds.
 
 1. A client decides on snapshot + sent + fresh. Its exchange in a layer is open from its trigger or
    answer until the result of that round, or of a later one, arrives.
@@ -13,38 +13,56 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from netsim.contract.declarations import Tunable, round_throttle
 from netsim.contract.nodes import Deployment, Message, Port, Server, Task, Wait
 from netsim.core.settings import NonNegative, Period, Share
-from netsim.core.streams import Stream
-from netsim.core.units import SECOND
-from netsim.protocols.linear.ridge import EagerClient, Federated, Kit, Store
+from netsim.core.unused import Unused
+from netsim.protocols.linear.client import EagerClient
+from netsim.protocols.linear.parts import Parts
+from netsim.protocols.linear.sharing.base import BaseSharing
+from netsim.protocols.linear.store import Store
+from netsim.protocols.linear.summary import Coded
+from netsim.protocols.rounds import record_round, share_of
 
 
-def share_of(share: float, count: int) -> int:
-    """Rounded up; 0.7 of 10 is 7, whatever floating point says."""
-    return math.ceil(round(share * count, 9))
+class RoundId(NamedTuple):
+    """The round that a trigger asks for, or that a call is to."""
+
+    layer: int
+    round: int
 
 
-def record_round(
-    port: Port, layer: int, number: int, opened: int, called: int, answered: int, cause: str | None
-) -> None:
-    """Add a round to the `rounds` table: one that closes now, or with no `cause`, one that never did."""
-    row = {
-        "layer": layer,
-        "round": number,
-        "opened_s": opened / SECOND,
-        "closed_s": port.now / SECOND if cause else math.nan,
-        "called": called,
-        "answered": answered,
-        "closed_by": cause,
-    }
-    port.record("rounds", row)
+class Upload(NamedTuple):
+    """A client's answer to a call."""
+
+    layer: int
+    round: int
+    summary: Coded
 
 
-class Synchronous(Federated):
-    """The settings of synchronous sharing. `threshold` is the paper's D."""
+class Result(NamedTuple):
+    """A layer after its last closed round. The client's uploads up to the round `through` are settled."""
+
+    layer: int
+    round: int
+    through: int
+    summary: Coded
+
+
+MESSAGES = {
+    "trigger": RoundId,
+    "call": RoundId,
+    "upload": Upload,
+    "result": Result,
+    "fetch": None,
+    "state": list[Result],
+}
+
+
+class Rounds(BaseSharing):
+    """`threshold` is the paper's D."""
 
     threshold: NonNegative | None = None
     deadline: Period | None = None
@@ -60,31 +78,39 @@ class Synchronous(Federated):
         return default if self.threshold is None else self.threshold
 
     def suits(self, task: Task) -> Iterable[str]:
-        yield from super().suits(task)
         if self.threshold is None:
             yield f"threshold = {self._threshold(task):.4g} (default: T_c ln T_c / (d² M))"
+        most = max(1, share_of(self.sample, task.clients))  # that a round calls
+        if share_of(self.quorum, most) == most:
+            if self.quorum < 1:
+                yield Unused("quorum", f"rounded up, it is all of the {most:,} clients that a round calls")
+            if not self.deadline:
+                yield Unused("late", "with no `deadline`, and a `quorum` of all, no upload is late")
 
-    def deploy(self, task: Task, stream: Stream) -> Deployment:
-        kit, threshold, fetches = self.kit(task), self._threshold(task), self.on_join == "fetch"
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        return [round_throttle("threshold", task)]
+
+    def deploy(self, parts: Parts) -> Deployment:
+        threshold = self._threshold(parts.task)
         return Deployment(
-            lambda port: RoundServer(port, kit, self, task.clients, stream),
-            lambda port: RoundClient(port, kit, threshold, fetches),
-            kit.learner.layers,
-            self.while_waiting,
-            self.half_life,
+            lambda port: RoundServer(port, parts, self),
+            lambda port: RoundClient(port, parts, threshold),
+            messages=MESSAGES,
         )
 
 
 class RoundClient(EagerClient):
-    def __init__(self, port: Port, kit: Kit, threshold: float, fetches: bool) -> None:
-        super().__init__(port, kit)
+    """Rules 1, 2 and 4."""
+
+    def __init__(self, port: Port, parts: Parts, threshold: float) -> None:
+        super().__init__(port, parts)
         self.waiting = False
-        self._threshold, self._fetches = threshold, fetches
+        self._threshold = threshold
         self._fetching = False
         self._served = 0
-        self._served_at_result = [0] * kit.learner.layers
-        self._closed = [0] * kit.learner.layers  # the last round that it knows to be closed
-        self._answered = [0] * kit.learner.layers
+        self._served_at_result = [0] * parts.layers
+        self._closed = [0] * parts.layers  # the last round that it knows to be closed
+        self._answered = [0] * parts.layers
         self._open: dict[int, int] = {}  # for each layer with an exchange open, the round that closes it
 
     def start(self, rejoined: bool) -> None:
@@ -92,7 +118,7 @@ class RoundClient(EagerClient):
             self._fetch()
 
     def appeared(self) -> None:
-        if self._fetches and not self._fetching:
+        if self.parts.fetches and not self._fetching:
             self._fetch()
 
     def _fetch(self) -> None:
@@ -105,28 +131,28 @@ class RoundClient(EagerClient):
             return
         if (self._served - self._served_at_result[layer]) * self.gain(layer) > self._threshold:
             self._open[layer], self.waiting = self._closed[layer] + 1, True
-            self.port.send(Message("trigger", (layer, self._open[layer])))
+            self.port.send(Message("trigger", RoundId(layer, self._open[layer])))
 
     def receive(self, message: Message, sender: int) -> None:
         if message.kind == "call":
             self._answer(*message.body)
         elif message.kind == "result":
-            self._install(message.stamp, *message.body)
+            self._install(message.body, message.beside, message.stamp)
         else:
             self._fetching = False
-            for result in message.body:
-                self._install(message.stamp, *result)
+            for result, version in zip(message.body, message.beside, strict=True):
+                self._install(result, version, message.stamp)
         self.waiting = self._fetching or bool(self._open)
 
     def _answer(self, layer: int, number: int) -> None:
         if number > self._answered[layer]:  # a call repeated after a fetch may cross the answer
             self._answered[layer] = self._open[layer] = number
-            batch = self.hand_over(layer, number)
-            body = layer, number, self.kit.codec.batch(batch, self.port.now)
-            self.port.send(Message("upload", body, carries=batch.ids, exchange=True))
+            summary, ids = self.hand_over(layer, number)
+            self.port.send(Message("upload", Upload(layer, number, summary), carries=ids, exchange=True))
 
-    def _install(self, stamp: int, layer: int, number: int, through: int, snapshot: Any) -> None:
-        self.install(layer, snapshot, stamp)
+    def _install(self, result: Result, version: int, stamp: int) -> None:
+        layer, number, through, summary = result
+        self.install(layer, summary, version, stamp)
         self.settle(layer, through)
         if number > self._closed[layer]:
             self._closed[layer], self._served_at_result[layer] = number, self._served
@@ -150,12 +176,14 @@ class _Round:
 
 
 class RoundServer(Server):
-    def __init__(self, port: Port, kit: Kit, settings: Synchronous, clients: int, stream: Stream) -> None:
-        self.port = port
-        self._settings, self._clients, self._rng = settings, clients, (stream / "sample").rng()
+    """Rules 3 and 5 to 7."""
+
+    def __init__(self, port: Port, parts: Parts, settings: Rounds) -> None:
+        self.port, self._parts, self._settings = port, parts, settings
+        self._clients, self._rng = parts.task.clients, (parts.stream / "sample").rng()
         self._selective = settings.call == "present" or settings.sample < 1
-        self._store = Store(port, kit)
-        layers = range(kit.learner.layers)
+        self._store = Store(port, parts)
+        layers = range(parts.layers)
         self._closed = [0 for _ in layers]
         self._rounds: dict[int, _Round] = {}
         self._uploads: list[list[tuple[int, Message]]] = [[] for _ in layers]  # for the next result
@@ -168,7 +196,7 @@ class RoundServer(Server):
             self._uploaded(sender, message)
         else:
             state = [self._result(layer, sender) for layer in range(len(self._closed))]
-            self.port.send(Message("state", state), sender)
+            self.port.send(Message("state", state, beside=tuple(self._store.versions)), sender)
             for layer, current in sorted(self._rounds.items()):
                 if sender in current.silent:
                     self.port.send(self._call(layer), sender)
@@ -199,7 +227,7 @@ class RoundServer(Server):
             self.port.send(call, client)
 
     def _call(self, layer: int) -> Message:
-        return Message("call", (layer, self._rounds[layer].number), topic=layer, replaces=("call",))
+        return Message("call", RoundId(layer, self._rounds[layer].number), topic=layer, replaces=("call",))
 
     def _uploaded(self, sender: int, message: Message) -> None:
         layer, number, _ = message.body
@@ -224,21 +252,24 @@ class RoundServer(Server):
         self._record(layer, cause)
         closing, uploads = self._rounds.pop(layer), self._uploads[layer]
         self._closed[layer], self._uploads[layer] = closing.number, []
-        self._store.merge(layer, [message.body[2] for _, message in uploads])
+        summaries = [(sender, self._parts.summary(message.body.summary)) for sender, message in uploads]
+        self._store.merge(layer, summaries)
         for sender, message in uploads:
             self.port.merged(message.carries)
-            self._through[layer][sender] = message.body[1]
+            self._through[layer][sender] = message.body.round
         for client in sorted(closing.audience):
             self._send_result(layer, client)
 
-    def _result(self, layer: int, client: int) -> tuple[Any, ...]:
-        return layer, self._closed[layer], self._through[layer].get(client, 0), self._store.snapshots[layer]
+    def _result(self, layer: int, client: int) -> Result:
+        through = self._through[layer].get(client, 0)
+        return Result(layer, self._closed[layer], through, self._store.published[layer])
 
     def _send_result(self, layer: int, client: int) -> None:
         current = self._rounds.get(layer)
         # A result makes the calls of closed rounds pointless, but not the call of one still open.
         replaces = ("result",) if current and client in current.silent else ("result", "call")
-        self.port.send(Message("result", self._result(layer, client), topic=layer, replaces=replaces), client)
+        result, version = self._result(layer, client), self._store.versions[layer]
+        self.port.send(Message("result", result, topic=layer, replaces=replaces, beside=version), client)
 
     def _record(self, layer: int, cause: str | None) -> None:
         current = self._rounds[layer]

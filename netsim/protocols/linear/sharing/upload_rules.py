@@ -1,13 +1,16 @@
-"""When an asynchronous client uploads."""
+"""When a client uploads, under `uploads` or `pushes`."""
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import Field
 
+from netsim.contract.declarations import Throttle, Tunable, determinant_throttle
+from netsim.contract.nodes import Task
 from netsim.core.settings import Count, Model, NonNegative, Period, model_of
-from netsim.protocols.linear.ridge import LazyClient
+from netsim.protocols.linear.client import LazyClient
 
 
 class Backlog:
@@ -15,9 +18,9 @@ class Backlog:
 
     __slots__ = ("_client", "clients", "layer", "since")
 
-    def __init__(self, client: LazyClient, clients: int) -> None:
+    def __init__(self, client: LazyClient) -> None:
         self._client = client
-        self.clients = clients
+        self.clients = client.parts.task.clients
         """The number of clients in the run."""
         self.layer = 0
         """The layer in question."""
@@ -41,15 +44,8 @@ class Backlog:
 
     def gain_exceeds(self, level: float) -> bool:
         """Whether `gain > level`. It seldom needs a determinant, so it is much faster."""
-        client = self._client
-        level *= 1 + 1e-9  # an exact tie, which unit contexts make, is not left to rounding
-        batch = client.fresh[self.layer]
-        if not client.kit.space.fades:
-            if batch.gain <= level:
-                return False
-            if math.log1p(batch.trace) > level:
-                return True
-        return client.gain(self.layer) > level
+        # An exact tie, which unit contexts make, is not left to rounding.
+        return self._client.gain_exceeds(self.layer, level * (1 + 1e-9))
 
 
 class UploadRule(Model):
@@ -63,6 +59,10 @@ class UploadRule(Model):
         """When it is not due: the nanoseconds after which to ask again, even with no new observation."""
         return None
 
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        """The keys that `netsim tune` may search. By default a `threshold` is taken for the determinant's."""
+        return [determinant_throttle("threshold", task)] if "threshold" in type(self).model_fields else []
+
 
 AnyUploadRule = Annotated[UploadRule, model_of("upload")]
 
@@ -73,6 +73,7 @@ class Determinant(UploadRule):
     threshold: NonNegative | None = None
 
     def level(self, clients: int) -> float:
+        """The gain in log determinant above which it uploads."""
         return math.log1p(clients**-2 if self.threshold is None else self.threshold)
 
     def due(self, backlog: Backlog) -> bool:
@@ -90,6 +91,9 @@ class Periodic(UploadRule):
     def patience(self, backlog: Backlog) -> int:
         return self.every - backlog.elapsed
 
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        return [Throttle("every", span / task.requests, span, kind="seconds")] if span else []
+
 
 class ByCount(UploadRule):
     """After `every` so many observations."""
@@ -98,3 +102,6 @@ class ByCount(UploadRule):
 
     def due(self, backlog: Backlog) -> bool:
         return backlog.count >= self.every
+
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        return [Throttle("every", 1, task.requests, kind="count")]

@@ -9,36 +9,35 @@ Otherwise the widest arm is played. The last layer plays the highest estimate.
 import math
 from typing import Annotated
 
-import numba
 import numpy as np
 from pydantic import Field
 
 from netsim.contract.nodes import Task
 from netsim.core.settings import Positive
 from netsim.numerics import linalg, scoring
-from netsim.numerics.jit import doubles_at, kernel
-from netsim.numerics.lanes import WIDTH
-from netsim.protocols.base import Protocol
-from netsim.protocols.linear.ridge import Learner, Ridge
+from netsim.numerics.jit import kernel
+from netsim.protocols.linear.algebra import Algebra
+from netsim.protocols.linear.fits import matrix_at
+from netsim.protocols.linear.learners.base import BaseLearner, Policy, Weigh, compiled
 
 _ESTIMATE, _LEVERAGE, _WIDTH, _ARM = range(4)
 
 
 @kernel
-def screen(
+def _screen(
     contexts: np.ndarray, fits: np.ndarray, _known: int, constants: np.ndarray
 ) -> tuple[int, int, float]:
-    """A `Learner.select`. The rows of `constants` are the layers' radii and target widths."""
+    """A `fits.Kernel`. The rows of `constants` are the layers' radii, target widths and safe lengths."""
     alive, dimension = contexts.shape
     panel = scoring.lay_out(contexts)
-    table = np.empty((4, len(panel) * WIDTH))  # a column for each arm that is still in the panel
+    table = scoring.table_for(panel, 4)  # a column for each arm that is still in the panel
     for arm in range(alive):
         table[_ARM, arm] = arm
     layer, length = 0, scoring.longest(panel, table)
     while fits[layer]:
         radius, target = constants[0, layer], constants[1, layer]
-        fit = numba.carray(doubles_at(fits[layer]), (dimension, dimension + 1))
-        if 0 < layer < len(fits) - 1 and radius * length < target:  # no arm can be too wide here
+        fit = matrix_at(fits[layer], dimension)
+        if 0 < layer < len(fits) - 1 and length < constants[2, layer]:  # no arm can be too wide here
             scoring.estimate(panel, alive, fit, table)
         else:
             scoring.score(panel, alive, fit, table)
@@ -72,8 +71,8 @@ def screen(
     return -1, layer, 0.0
 
 
-class Layered(Ridge):
-    """The settings of S-LUCB."""
+class SupLinUCB(BaseLearner):
+    """S-LUCB. Its variants change the targets, the radii or the weights."""
 
     confidence_scale: Annotated[
         Positive,
@@ -84,21 +83,26 @@ class Layered(Ridge):
     ]
     delta: Annotated[float, Field(gt=0, lt=1)] = 0.1
 
-    def radii(self, task: Task, layers: int) -> np.ndarray:
+    def targets(self, task: Task) -> np.ndarray:
+        """w̄_s, for each layer."""
+        layers = max(1, math.ceil(math.log2(task.dimension))) + 1
+        return task.dimension**1.5 / math.sqrt(task.requests) / 2.0 ** np.arange(layers)
+
+    def radii(self, task: Task, layers: int, ridge: float) -> np.ndarray:
         """α_s, before `confidence_scale`. ln d counts as at least 1, for d = 1 and 2."""
         cases = 2 * task.clients * task.requests / self.delta
         log_dimension = max(1, math.log(task.dimension))
-        radii = np.full(layers, 1 + math.sqrt(2 * math.log(cases * task.arms * log_dimension)))
-        radii[0] = 1 + math.sqrt(task.dimension * math.log(cases * task.clients))
-        return radii
+        radii = np.full(layers, math.sqrt(2 * math.log(cases * task.arms * log_dimension)))
+        radii[0] = math.sqrt(task.dimension * math.log(cases * task.clients))
+        return math.sqrt(ridge) + radii
 
-    def learner(self, task: Task) -> Learner:
-        layers = max(1, math.ceil(math.log2(task.dimension))) + 1
-        targets = task.dimension**1.5 / math.sqrt(task.requests) / 2.0 ** np.arange(layers)
-        return Learner(layers, screen, np.array([self.confidence_scale * self.radii(task, layers), targets]))
+    def weighing(self, task: Task) -> Weigh | None:
+        """How observations are weighed, if not all alike."""
+        return None
 
-    def central(self) -> Protocol:
-        from netsim.protocols.linear.suplinucb import SupLinUCB
-
-        shared = {name: getattr(self, name) for name in Layered.model_fields if name not in ("type", "name")}
-        return SupLinUCB.model_construct(type="suplinucb", sharing="central", **shared)
+    def policy(self, task: Task, algebra: Algebra) -> Policy:
+        targets = self.targets(task)
+        radii = self.confidence_scale * self.radii(task, len(targets), algebra.ridge)
+        # While A is at least λI, a context shorter than this is within the target whatever the data.
+        safe = targets / radii * math.sqrt(algebra.ridge) * algebra.conservative
+        return compiled(len(targets), _screen, np.array([radii, targets, safe]), self.weighing(task))

@@ -1,0 +1,106 @@
+"""The published protocols, each a learner and a way of sharing whose keys are written side by side."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, create_model, model_validator
+
+from netsim.contract.declarations import Aim, Tunable
+from netsim.contract.nodes import Deployment, Task
+from netsim.core.settings import Model
+from netsim.core.streams import Stream
+from netsim.protocols.base import Protocol
+from netsim.protocols.linear.learners.linucb import LinUCB
+from netsim.protocols.linear.learners.robust import Robust
+from netsim.protocols.linear.learners.suplinucb import SupLinUCB
+from netsim.protocols.linear.learners.variance_adaptive import VarianceAdaptive
+from netsim.protocols.linear.part import Part
+from netsim.protocols.linear.protocol import SENDING_KEYS, Linear
+from netsim.protocols.linear.sharing.pushes import Pushes
+from netsim.protocols.linear.sharing.rounds import Rounds
+from netsim.protocols.linear.sharing.solo import Alone, Central
+from netsim.protocols.linear.sharing.uploads import Uploads
+
+_FLAT = ("learner", "sharing")
+_AloneOrCentral = Annotated[
+    Literal["none", "central"],
+    Field(description="`none` for each client alone, or `central` for all data at once and for free"),
+]
+
+
+def _own_keys(model: type[Model], without: Iterable[str] = ()) -> list[str]:
+    return [key for key in model.model_fields if key not in (*Model.model_fields, *without)]
+
+
+class Published(Protocol):
+    """It does all through the `Linear` protocol that it stands for."""
+
+    learner_type: ClassVar[type[Part]]
+    sharing_type: ClassVar[type[Part] | None]
+    """With none, its key `sharing` chooses between the two ways that send nothing."""
+
+    def joined(self) -> Linear:
+        """The same protocol as its parts."""
+        sharing = self.sharing_type or (Alone if self.deployable() else Central)
+        parts = {"learner": self._extract(self.learner_type), "sharing": self._extract(sharing)}
+        return self._extract(Linear).model_copy(update=parts | {"type": "linear"})
+
+    def _extract(self, model: type[Model]) -> Any:
+        values = {key: value for key, value in self if key in _own_keys(model, _FLAT)}
+        return model.model_construct(self.model_fields_set & values.keys(), **values)
+
+    @model_validator(mode="after")
+    def _no_clashes(self) -> Self:
+        joined = self.joined()
+        joined.learner.refuse_clashes()
+        joined.sharing.refuse_clashes()
+        return self
+
+    def suits(self, task: Task) -> Iterable[str]:
+        return self.joined().suits(task, _FLAT)
+
+    def declared_aim(self) -> Aim:
+        return "regret"
+
+    def deployable(self) -> bool:
+        return getattr(self, "sharing", None) != "central"
+
+    def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
+        return self.joined().tunable_keys(task, span, _FLAT)
+
+    def deploy(self, task: Task, stream: Stream) -> Deployment:
+        return self.joined().deploy(task, stream)
+
+    def central(self) -> Protocol:
+        """By its published name if it has one, so that a study that lists it too runs it once."""
+        for name, solo in (("linucb", SoloLinUCB), ("suplinucb", SoloSupLinUCB)):
+            if solo.learner_type is self.learner_type:
+                return self._extract(solo).model_copy(update={"type": name, "sharing": "central"})
+        return self.joined().central()
+
+
+def _published(name: str, learner: type[Part], sharing: type[Part] | None = None) -> type[Published]:
+    owners = [(learner, ()), (sharing, ()), (Linear, _FLAT if sharing else (*_FLAT, *SENDING_KEYS))]
+    fields: dict[str, Any] = {
+        key: (model.model_fields[key].annotation, model.model_fields[key])
+        for model, without in owners
+        if model
+        for key in _own_keys(model, without)
+    }
+    if not sharing:
+        fields["sharing"] = _AloneOrCentral, ...
+    model = create_model(name, __base__=Published, __module__=__name__, **fields)
+    model.learner_type, model.sharing_type = learner, sharing
+    return model
+
+
+# Fan, Zhou, Tian and Shen 2023: Algorithms 3, 4, 5 and 7
+AsyncFedSupLinUCB = _published("AsyncFedSupLinUCB", SupLinUCB, Uploads)
+SyncFedSupLinUCB = _published("SyncFedSupLinUCB", SupLinUCB, Rounds)
+VarianceAdaptiveFedSupLinUCB = _published("VarianceAdaptiveFedSupLinUCB", VarianceAdaptive, Uploads)
+RobustFedSupLinUCB = _published("RobustFedSupLinUCB", Robust, Uploads)
+FedLinUCB = _published("FedLinUCB", LinUCB, Uploads)  # He, Wang, Min and Gu 2022
+DisLinUCB = _published("DisLinUCB", LinUCB, Rounds)  # Wang, Hu, Chen and Wang 2019
+AsyncLinUCB = _published("AsyncLinUCB", LinUCB, Pushes)  # Li and Wang 2022
+SoloLinUCB = _published("SoloLinUCB", LinUCB)  # Abbasi-Yadkori, Pál and Szepesvári 2011
+SoloSupLinUCB = _published("SoloSupLinUCB", SupLinUCB)  # Chu, Li, Reyzin and Schapire 2011

@@ -1,0 +1,222 @@
+"""What a client holds, and how it decides and learns. A way of sharing adds the messages.
+
+For each layer it has a `snapshot` from the server and `fresh` data of its own. A `LazyClient` decides
+on the snapshot alone. An `EagerClient` decides on all that it holds, with the data that it has `sent`.
+"""
+
+import math
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from netsim.contract.nodes import Client, Port
+from netsim.protocols.linear.algebra import Fit
+from netsim.protocols.linear.batch import Batch, Sent
+from netsim.protocols.linear.fits import Fits
+from netsim.protocols.linear.part import Local
+from netsim.protocols.linear.parts import Parts
+from netsim.protocols.linear.summary import Coded, Snapshot, Summary
+
+_SOLVE_EVERY = 4096  # rank-one updates, so that their rounding never builds up
+
+Decision = tuple[np.ndarray, int, float, Snapshot]
+"""All that learning needs of a choice: the arm's context, the layer, the leverage xᵀA⁻¹x and the snapshot
+in use. This and the `Basis` are plain tuples, since named ones would slow a run by over 3% each."""
+
+
+class LazyClient(Client):
+    """A client that decides on its snapshots alone."""
+
+    states: dict[tuple[str, int], SimpleNamespace] | None = None
+
+    def __init__(self, port: Port, parts: Parts) -> None:
+        self.port, self.parts, self.node = port, parts, port.node
+        self._algebra, self._choose, self._weigh = parts.algebra, parts.policy.choose, parts.policy.weigh
+        self.snapshots = [parts.algebra.empty] * parts.layers
+        self.fresh: dict[int, Batch] = {}
+        self.fits = Fits(parts.layers)
+        self.known = 0
+        """The observations that it decides on."""
+        self.decision: Decision | None = None
+        """The last choice, until `learn` takes it. Its context is a view of the request's."""
+        self.notable_gain = -math.inf
+        """While a layer's fresh data cannot gain this much, `observed` is not called."""
+        self._stamps = [0] * parts.layers
+        self._blank = True
+
+    # Deciding and learning
+
+    def choose(self, contexts: np.ndarray) -> tuple[int, Any]:
+        if self._algebra.fades:
+            self.fits.release()
+        arm, layer, leverage = self._choose(contexts, self)
+        snapshot, fit = self.snapshots[layer], self.fits[layer]
+        assert fit
+        self.decision = contexts[arm], layer, leverage, snapshot
+        return arm, (layer, self._stamps[layer], snapshot.version, self.known, fit.logdet, self._blank)
+
+    def learn(
+        self, observation: int, reward: float, sigma: float | None, decision: Decision | None = None
+    ) -> float:
+        """Take the reward of the last decision, or of any earlier one, whatever has happened since."""
+        if decision is None:
+            decision, self.decision = self.decision, None
+        assert decision
+        features, layer, leverage, _ = decision
+        algebra, weight = self._algebra, self._weigh(leverage, sigma) if self._weigh else 1.0
+        batch = self.fresh.get(layer)
+        if batch is None:
+            batch = self.fresh[layer] = Batch(algebra)
+        batch.add(observation, features, reward, weight, self.port.now if algebra.fades else 0)
+        self._absorb(decision, batch, reward, weight)
+        if batch.gain_at_most >= self.notable_gain:
+            self.observed(layer)
+        if self.parts.shared_fits.crowded:
+            self.fits.release(only_shared=True)
+        return weight
+
+    def observed(self, layer: int) -> None:
+        """An observation has joined the layer's fresh data."""
+
+    def fit(self, layer: int) -> Fit:
+        """The fit that it decides on in this layer."""
+        fit = self.fits[layer]
+        if fit is None:
+            fit = self._solve(layer)
+            self.fits.put(layer, fit)
+        return fit
+
+    def _solve(self, layer: int) -> Fit:
+        return self.parts.shared_fits.of(self.snapshots[layer], self.port.now)
+
+    def _solved(self, layer: int) -> Fit | None:
+        """The fit to decide on, if it needs no solving."""
+        return None if self.parts.shared_fits.crowded else self.snapshots[layer].fit
+
+    def _absorb(self, decision: Decision, batch: Batch, reward: float, weight: float) -> None:
+        _, layer, leverage, snapshot = decision
+        if snapshot is self.snapshots[layer]:
+            # Against the snapshot alone a leverage is at its highest, so their sum bounds the gain.
+            batch.gain_at_most += weight * leverage
+            batch.leverages += weight * leverage
+        else:
+            batch.gain_at_most = math.inf
+
+    # What it holds
+
+    def held(self) -> Iterable[int]:
+        return [observation for batch in self.fresh.values() for observation in batch.ids]
+
+    def holds(self, layer: int) -> Summary:
+        """All that it has of the layer, shared or not."""
+        now, batch = self.port.now, self.fresh.get(layer)
+        own = [batch.summary(now)] if batch else []
+        return self._algebra.total([*self._not_fresh(layer), *own], now)
+
+    def _not_fresh(self, layer: int) -> list[Summary]:
+        return [self.snapshots[layer]]
+
+    def encode(self, layer: int, summary: Summary) -> Coded:
+        """The layer's fresh data, whose summary this is, for a message."""
+        body = self.parts.codec.encode_own(self.fresh[layer], summary, Local(self, "codec", layer))
+        return Coded(summary.count, summary.at, body)
+
+    def install(self, layer: int, coded: Coded, version: int, stamp: int) -> None:
+        """Take a layer from the server. `version` and `stamp` travelled beside the message's bytes."""
+        self._stamps[layer], self._blank = stamp, False
+        old = self.snapshots[layer]
+        if version != old.version:
+            self.snapshots[layer] = self.parts.snapshot(coded, version)
+            self.known += coded.count - old.count
+            self.fits.put(layer, self._solved(layer))
+            if batch := self.fresh.get(layer):
+                batch.leverages = 0
+                if not self._algebra.conservative:  # the new snapshot may hold less than the old
+                    batch.gain_at_most = math.inf
+
+    def gain(self, layer: int) -> float:
+        """What the client's own data add to the layer's log determinant."""
+        batch = self.fresh.get(layer)
+        if batch is None:
+            return 0.0
+        gain = self._algebra.logdet(self.holds(layer), self.port.now) - self._base_logdet(layer)
+        batch.gain_at_most = gain
+        return gain
+
+    def gain_exceeds(self, layer: int, level: float) -> bool:
+        """Whether `gain(layer) > level`. Its bounds mostly tell, without a determinant."""
+        batch = self.fresh[layer]
+        if not self._algebra.fades:
+            if batch.gain_at_most <= level:
+                return False
+            if math.log1p(batch.leverages) > level:
+                return True
+        return self.gain(layer) > level
+
+    def _base_logdet(self, layer: int) -> float:
+        """Of what `gain` is measured against."""
+        if self._algebra.fades:
+            return self._algebra.logdet(self.snapshots[layer], self.port.now)
+        return self.parts.shared_fits.of(self.snapshots[layer], 0).logdet
+
+
+class EagerClient(LazyClient):
+    """A client that decides on snapshot + sent + fresh."""
+
+    def __init__(self, port: Port, parts: Parts) -> None:
+        super().__init__(port, parts)
+        self._sent: dict[int, Sent] = {}
+
+    def hand_over(self, layer: int, number: int) -> tuple[Coded, list[int]]:
+        """Count the layer's fresh data, if any, as sent in upload `number`; return them and their ids."""
+        if layer not in self.fresh:
+            return Coded(), []
+        summary = self.fresh[layer].summary(self.port.now)
+        coded = self.encode(layer, summary)
+        self._sent.setdefault(layer, Sent(self._algebra)).add(number, summary)
+        return coded, self.fresh.pop(layer).ids
+
+    def settle(self, layer: int, through: int) -> None:
+        """Forget the uploads up to the number `through`: the server has merged or discarded them."""
+        if sent := self._sent.get(layer):
+            before = sent.count
+            sent.settle(through)
+            if settled := before - sent.count:
+                self.known -= settled
+                self.fits.put(layer, None)
+            if settled == before:
+                del self._sent[layer]
+
+    def gain(self, layer: int) -> float:
+        if self._algebra.fades:
+            self.fits.put(layer, None)
+        return self.fit(layer).logdet - self._base_logdet(layer)
+
+    def gain_exceeds(self, layer: int, level: float) -> bool:
+        return self.gain(layer) > level
+
+    def _not_fresh(self, layer: int) -> list[Summary]:
+        sent = self._sent.get(layer)
+        return [self.snapshots[layer], *(sent.summaries() if sent else ())]
+
+    def _solve(self, layer: int) -> Fit:
+        if layer in self.fresh or layer in self._sent:
+            return self._algebra.solve(self.holds(layer), self.port.now)
+        return super()._solve(layer)
+
+    def _solved(self, layer: int) -> None:
+        return None
+
+    def _absorb(self, decision: Decision, batch: Batch, reward: float, weight: float) -> None:
+        features, layer, _, _ = decision
+        self.known += 1
+        fit = self.fits[layer]
+        if fit is None or self._algebra.fades or not batch.count % _SOLVE_EVERY:
+            self.fits.put(layer, None)
+            return
+        if fit.shared:
+            fit = fit.copy()
+            self.fits.put(layer, fit)
+        self._algebra.update(fit, features, reward, weight)

@@ -1,0 +1,108 @@
+"""What a learner is: in plain NumPy, a `Learner`; with layers or a kernel, a `BaseLearner`."""
+
+import math
+import typing
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from netsim.contract.nodes import Task
+from netsim.core.errors import InputError
+from netsim.core.settings import model_of
+from netsim.numerics import linalg
+from netsim.protocols.linear.algebra import Algebra, Fit
+from netsim.protocols.linear.fits import Fits, Kernel, prepared
+from netsim.protocols.linear.part import Holder, Local, Part, Statistics
+
+Weigh = Callable[[float, float | None], float]
+
+
+class Decider(Holder, typing.Protocol):
+    """A client, as a policy needs it."""
+
+    fits: Fits
+    known: int
+
+    def fit(self, layer: int) -> Fit: ...
+
+
+class Policy(NamedTuple):
+    """A learner, made ready for one run."""
+
+    layers: int
+    choose: Callable[[np.ndarray, Decider], tuple[int, int, float]]
+    """From the contexts to the arm, the deciding layer and the arm's leverage xᵀA⁻¹x there."""
+    weigh: Weigh | None = None
+    """From that leverage and the revealed noise to the observation's weight, if that is not 1."""
+
+
+def compiled(layers: int, kernel: Kernel, constants: np.ndarray, weigh: Weigh | None = None) -> Policy:
+    """The policy that a kernel plays. Only the layers that it reaches are solved."""
+    select = prepared(kernel, constants)
+
+    def choose(contexts: np.ndarray, client: Decider) -> tuple[int, int, float]:
+        while (choice := select(contexts, client.fits.addresses, client.known, constants))[0] < 0:
+            client.fit(choice[1])
+        return choice
+
+    return Policy(layers, choose, weigh)
+
+
+class BaseLearner(Part):
+    """Any rule for choosing arms from ridge statistics."""
+
+    @abstractmethod
+    def policy(self, task: Task, algebra: Algebra) -> Policy:
+        """What the clients of one run play."""
+
+
+AnyLearner = Annotated[BaseLearner, model_of("learner")]
+
+
+class Learner(BaseLearner):
+    """A rule for choosing arms from one ridge regression."""
+
+    @abstractmethod
+    def choose(self, contexts: np.ndarray, statistics: Statistics, local: Local) -> int:
+        """The arm to play. `contexts` has a row for each."""
+
+    def weight(self, leverage: float, sigma: float | None) -> float:
+        """An observation's weight, from its xᵀA⁻¹x when chosen, and the noise if the problem reveals it."""
+        return 1.0
+
+    def policy(self, task: Task, algebra: Algebra) -> Policy:
+        name = type(self).__name__
+
+        def choose(contexts: np.ndarray, client: Decider) -> tuple[int, int, float]:
+            fit, shown = client.fit(0), contexts.view()
+            shown.flags.writeable = False
+            arm = self.choose(shown, Statistics(fit, client.known), Local(client, "learner", 0))
+            if not (isinstance(arm, int | np.integer) and 0 <= arm < len(contexts)):
+                raise ValueError(f"{name}.choose must return an arm from 0 to {len(shown) - 1}, not {arm!r}")
+            return int(arm), 0, max(0.0, float(contexts[arm] @ fit.matrix[:, :-1] @ contexts[arm]))
+
+        def weigh(leverage: float, sigma: float | None) -> float:
+            weight = float(self.weight(leverage, sigma))
+            if not 0 <= weight < math.inf:
+                raise ValueError(f"{name}.weight must return a finite number of at least 0, not {weight}")
+            return weight
+
+        return Policy(1, choose, weigh)
+
+
+def highest(scores: np.ndarray) -> int:
+    """The arm with the highest score. Of those tied within rounding, the first."""
+    return linalg.highest(np.array(scores, float))
+
+
+def noise_of(task: Task, key: str, advice: str) -> float:
+    """The noise's deviation, for the default of `key`. A bound on the noise also serves."""
+    sigma = task.facts.get("noise", task.facts.get("noise_bound"))
+    if sigma is None:
+        raise InputError(
+            f"missing: its default needs the size of the noise, which this problem does not tell. {advice}",
+            key,
+        )
+    return float(sigma)

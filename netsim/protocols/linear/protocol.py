@@ -1,0 +1,125 @@
+"""`type: linear`: any learner, joined to any way of sharing and any codec."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator
+
+from netsim.contract.declarations import Aim, Choice, Tunable
+from netsim.contract.nodes import Deployment, Task, WhileWaiting
+from netsim.core import registry
+from netsim.core.errors import InputError
+from netsim.core.streams import Stream
+from netsim.core.units import parse_duration
+from netsim.core.unused import Unused
+from netsim.protocols.base import Protocol
+from netsim.protocols.linear.algebra import Algebra
+from netsim.protocols.linear.codecs.base import AnyCodec
+from netsim.protocols.linear.codecs.plain import Float32, Float64, Raw
+from netsim.protocols.linear.learners.base import AnyLearner
+from netsim.protocols.linear.merge import AnyMerge
+from netsim.protocols.linear.part import Part
+from netsim.protocols.linear.parts import Parts
+from netsim.protocols.linear.sharing.base import AnySharing
+from netsim.protocols.linear.sharing.solo import Central
+
+SENDING_KEYS = ("codec", "merge", "on_join", "while_waiting")
+"""The protocol's keys that matter only if messages are sent."""
+
+
+def _half_life(value: object) -> float:
+    if value == math.inf or value == "inf":
+        return math.inf
+    if not parse_duration(value):
+        raise InputError("must be longer than zero")
+    return parse_duration(value)
+
+
+def _suits_under(key: str, part: Part, task: Task) -> Iterator[str]:
+    try:
+        for note in part.suits(task) or ():
+            yield note.under(key) if isinstance(note, Unused) else f"{key}: {note}"
+    except InputError as error:
+        raise error.under(key) from None
+
+
+class Linear(Protocol):
+    """A protocol of ridge statistics. `ridge` is λ, by default 1."""
+
+    learner: Annotated[AnyLearner, Field(description="how arms are chosen, such as linucb or thompson")]
+    sharing: Annotated[AnySharing, Field(description="who sends what, such as uploads, rounds or none")]
+    codec: AnyCodec = Field(default_factory=lambda: Float64(type="float64"))
+    merge: AnyMerge | None = None
+    ridge: Annotated[float, Field(ge=1e-9, le=1e12)] | None = None
+    half_life: Annotated[float, PlainValidator(_half_life)] | None = None
+    on_join: Literal["blank", "fetch"] = "blank"
+    while_waiting: WhileWaiting = "continue"
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        """A part's key beside the protocol's own, as the named protocols have it, gets a hint."""
+        for kind in ("learner", "sharing") if isinstance(given, Mapping) else ():
+            written = given.get(kind)
+            name = written.get("type") if isinstance(written, Mapping) else written
+            known = registry.find(kind, name).model_fields if name in registry.names(kind) else ()
+            for key in given:
+                if key in known and key not in cls.model_fields:
+                    raise InputError(f"a key of `{kind}`: write {kind}: {{type: {name}, {key}: ...}}", key)
+        return given
+
+    def _parts(self) -> Iterator[tuple[str, Part]]:
+        """Those that take part in a run, by their keys."""
+        yield from (("learner", self.learner), ("sharing", self.sharing))
+        if self.sharing.sends:
+            yield "codec", self.codec
+            if self.merge:
+                yield "merge", self.merge
+
+    def suits(self, task: Task, flat: Iterable[str] = ()) -> Iterable[str]:
+        """The keys of the parts in `flat` are written beside the protocol's own."""
+        if not task.dimension:
+            raise InputError("needs contexts, and this problem's arms have none", "type")
+        for key, part in self._parts():
+            notes = part.suits(task) if key in flat else _suits_under(key, part, task)
+            yield from notes or ()
+        if not self.sharing.sends:
+            yield from (Unused(key, "this `sharing` sends no messages") for key in SENDING_KEYS)
+
+    def declared_aim(self) -> Aim:
+        return "regret"
+
+    def deployable(self) -> bool:
+        return not isinstance(self.sharing, Central)
+
+    def tunable_keys(self, task: Task, span: float, flat: Iterable[str] = ()) -> Iterable[Tunable]:
+        for key, part in self._parts():
+            yield from (one if key in flat else one.under(key) for one in part.tunable_keys(task, span))
+        if self.sharing.sends:
+            if isinstance(self.codec, Float64 | Float32 | Raw):  # any other is the point of the protocol
+                yield Choice("codec", ("float64", "float32", "raw"))
+            yield Choice("on_join", ("blank", "fetch"))
+
+    def deploy(self, task: Task, stream: Stream) -> Deployment:
+        conservative = not self.sharing.sends or (self.codec.conservative and not self.merge)
+        algebra = Algebra(task.dimension, self.ridge or 1.0, self.half_life, conservative)
+        parts = Parts(
+            task,
+            algebra,
+            stream,
+            policy=self.learner.policy(task, algebra),
+            codec=self.codec,
+            merge=self.merge,
+            fetches=self.on_join == "fetch",
+        )
+        return self.sharing.deploy(parts)._replace(
+            layers=parts.layers,
+            while_waiting=self.while_waiting,
+            half_life=self.half_life,
+            ridge=algebra.ridge,
+            lossy=self.sharing.sends and not (self.codec.is_exact() and self.merge is None),
+        )
+
+    def central(self) -> Protocol:
+        kept = {key: value for key, value in self if key not in ("name", "sharing", *SENDING_KEYS)}
+        return Linear.model_construct(**kept, sharing=Central(type="central"))

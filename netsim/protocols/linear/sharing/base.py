@@ -1,0 +1,22 @@
+"""What a way of sharing is. `pushes.Sharing` is the kind that a plugin writes."""
+
+from abc import abstractmethod
+from typing import Annotated, ClassVar
+
+from netsim.contract.nodes import Deployment
+from netsim.core.settings import model_of
+from netsim.protocols.linear.part import Part
+from netsim.protocols.linear.parts import Parts
+
+
+class BaseSharing(Part):
+    """A server, clients and the messages between them."""
+
+    sends: ClassVar[bool] = True
+
+    @abstractmethod
+    def deploy(self, parts: Parts) -> Deployment:
+        """The nodes of one run, and the forms of their messages. The protocol fills in the other fields."""
+
+
+AnySharing = Annotated[BaseSharing, model_of("sharing")]
