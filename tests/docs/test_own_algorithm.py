@@ -1,0 +1,110 @@
+"""Plugins for the parts of a linear protocol, through the code of docs/guides/own-algorithm.md."""
+
+import re
+
+import pandas as pd
+import pytest
+from support import ROOT
+
+import netsim
+
+PAGE = (ROOT / "docs" / "guides" / "own-algorithm.md").read_text(encoding="utf-8")
+FILES = {name: code for code, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", PAGE, re.DOTALL)}
+SHARINGS = ["uploads", "rounds", "pushes", "none", "central"]
+FAULTY = {
+    "clients": 4,
+    "requests": 300,
+    "problem": {"type": "linear", "dimension": 4, "arms": 5},
+    "network": {"latency": {"type": "exponential", "mean": "40 ms"}, "loss": 0.05},
+    "availability": {"type": "on-off", "mean_up": "1 s", "mean_down": "200 ms", "effect": "crash"},
+    "record": ["decisions", "messages"],
+}
+
+
+@pytest.fixture
+def guide(tmp_path):
+    for name, code in FILES.items():
+        (tmp_path / name).write_text(code, encoding="utf-8")
+    return tmp_path
+
+
+def run(scenario, overrides=None):
+    results = netsim.run(scenario, overrides, jobs=1, report=False)
+    assert (results.runs.status == "ok").all(), results.runs.reason.dropna().tolist()
+    return results
+
+
+def faulty(guide, **protocols):
+    linear = {label: {"type": "linear"} | keys for label, keys in protocols.items()}
+    return FAULTY | {"plugins": [str(path) for path in sorted(guide.glob("*.py"))], "protocols": linear}
+
+
+def test_the_examples_are_short_and_use_only_the_public_module():
+    assert len(FILES) == PAGE.count("```") / 2
+    assert set(re.findall(r"^(?:from|import) (netsim\S*)", PAGE, re.MULTILINE)) == {"netsim.plugin"}
+    assert FILES["boltzmann.py"].count("\n") <= 15
+    assert FILES["noisy.py"].count("\n") <= 20
+
+
+def test_the_learner_and_the_codec_run_with_every_way_of_sharing(guide):
+    runs = run(guide / "parts.yaml", {"replicates": 1, "requests": 500}).runs
+    sharing = runs.filter(like=".sharing").stack().dropna().groupby(level=0).first()
+    assert sorted(sharing) == sorted(SHARINGS * 3)
+    assert (runs.regret < runs.random_regret / 3).all()
+    assert ((runs.bytes_total > 0) == sharing.isin(SHARINGS[:3])).all()
+    staleness = ["age_mean_s", "version_lag_mean", "missing_mean", "information_gap_mean"]
+    assert runs[[*staleness, "regret_learning"]].notna().all(axis=None)
+    central = runs[sharing == "central"]
+    assert central.regret_learning.tolist() == central.regret.tolist()
+
+
+def test_too_much_noise_is_an_error_that_names_the_ridge_and_a_larger_one_mends_it(guide):
+    protocol = {"learner": "thompson", "sharing": "uploads", "codec": {"type": "noisy", "sigma": 5}}
+    scenario = faulty(guide, small=protocol, large=protocol | {"ridge": 1000})
+    runs = netsim.run(scenario, jobs=1, report=False).runs
+    assert runs.status.tolist() == ["failed", "ok"]
+    assert re.search(r"ridge: 1 is too small.*not positive definite.*Raise `ridge`", runs.reason[0])
+
+
+@pytest.mark.parametrize("sharing", SHARINGS)
+def test_linucb_as_a_plugin_has_the_built_ins_decisions_and_bytes(guide, sharing):
+    both = {"sharing": sharing, "ridge": 0.5}
+    built_in = {"type": "linucb", "beta": 0.5}
+    runs = run(faulty(guide, own=both | {"learner": "my-linucb"}, built_in=both | {"learner": built_in})).runs
+    for column in ("fingerprint", "regret", "bytes_total", "missing_mean", "information_gap_mean"):
+        assert runs[column][0] == runs[column][1]
+
+
+def test_the_merge_rule_withstands_the_liar(guide):
+    runs = run(guide / "liar.yaml", {"replicates": 1}).runs.set_index("protocol")
+    assert runs.regret["misled"] > 10 * runs.regret["guarded"]
+    assert runs.regret["guarded"] < runs.random_regret["guarded"] / 10 > runs.regret["honest"]
+
+
+def test_plugins_of_every_part_give_the_same_tables_through_real_bytes_and_crashes(guide):
+    parts = {"learner": "boltzmann", "codec": "noisy", "merge": "plausible", "ridge": 3, "half_life": "2 s"}
+    sharings = {name: name for name in SHARINGS[:3]} | {"moved": {"type": "moved", "behind": 10}}
+    scenario = faulty(guide, **{label: parts | {"sharing": one} for label, one in sharings.items()})
+    plain, encoded = run(scenario), run(scenario, {"wire": "bytes"})
+    assert (plain.runs.observations_lost > 0).all() and (plain.runs.exchanges > 0).all()
+    for table in ("decisions", "messages", "clients"):
+        pd.testing.assert_frame_equal(
+            *(each.table(table).drop(columns="run") for each in (plain, encoded)), check_exact=True
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "words"),
+    [
+        ("boltzmann.py", "return highest(", "return (", "Boltzmann.choose must return an arm from 0 to 4"),
+        ("boltzmann.py", "noise = ", "contexts *= 2; noise = ", "read-only"),
+        ("noisy.py", "body.astype(float)", "body[1:]", r"Noisy.decode must return the 14 numbers"),
+        ("noisy.py", "body.astype(float)", "body * float('inf')", "Noisy.decode.*not finite"),
+        ("liar.py", "return total.packed +", "return total #", "Plausible.merge must return.*not Summary"),
+        ("moved.py", "np.flatnonzero(", "(", "Moved.recipients must return clients from 0 to 3"),
+    ],
+)
+def test_a_part_that_breaks_its_contract_is_named(guide, name, old, new, words):
+    (guide / name).write_text(FILES[name].replace(old, new))
+    parts = {"learner": "boltzmann", "sharing": "moved", "codec": "noisy", "merge": "plausible"}
+    assert re.search(words, netsim.run(faulty(guide, it=parts), jobs=1, report=False).runs.reason[0])
