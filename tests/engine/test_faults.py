@@ -19,7 +19,7 @@ from netsim.engine.simulation import Run
 CASES = int(os.environ.get("NETSIM_FAULT_CASES", 225))
 
 SCALED = {"confidence_scale": [0.02, 0.1, 1]}
-FADING = {"half_life": [None, None, "300 ms"]}
+FADING = {"half_life": [None, None, "300 ms"], "ridge": [None, None, 0.05, 4]}
 WAITING = {"while_waiting": ["continue", "queue", "drop"]}
 SENDING = FADING | WAITING
 SENDING |= {
@@ -31,19 +31,37 @@ RULES += [{"type": "periodic", "every": "200 ms"}, {"type": "count", "every": 3}
 UPLOADING = SENDING | {"upload": RULES}
 DEADLINE = {"deadline": [None, None, "1 ms", "300 ms"]}
 QUORUM = {"quorum": [1, 1, 0.6, 0.01]}
-ROUNDS = SENDING | DEADLINE | QUORUM | {"threshold": [None, 0, 3], "late": ["merge", "discard"]}
+ROUNDS = DEADLINE | QUORUM | {"threshold": [None, 0, 3], "late": ["merge", "discard"]}
 ROUNDS |= {"call": ["all", "present"], "sample": [1, 1, 0.5]}
 SHARING = {"sharing": ["none", "central"]}
+PARTS = {
+    "learner": {
+        "linucb": {},
+        "suplinucb": SCALED,
+        "variance-adaptive": SCALED,
+        "robust": SCALED | {"budget": [0, 20]},
+        "thompson": {"scale": [None, 0, 1]},
+        "epsilon-greedy": {"epsilon": [0, 0.1, 1]},
+    },
+    "sharing": {
+        "uploads": {"upload": RULES},
+        "rounds": ROUNDS,
+        "pushes": {"upload": RULES, "gamma_down": [1, 1.5, 100]},
+        "none": {},
+        "central": {},
+    },
+}
 SETTINGS = {
+    "linear": SENDING,
     "async-fedsuplinucb": SCALED | UPLOADING,
-    "sync-fedsuplinucb": SCALED | ROUNDS,
+    "sync-fedsuplinucb": SCALED | SENDING | ROUNDS,
     "variance-adaptive-fedsuplinucb": SCALED | UPLOADING,
     "robust-fedsuplinucb": SCALED | UPLOADING | {"budget": [0, 20]},
     "suplinucb": SCALED | SHARING | FADING,
     "linucb": SHARING | FADING,
     "fedlinucb": UPLOADING,
     "async-linucb": UPLOADING | {"gamma_down": [1, 1.5, 100]},
-    "dislinucb": ROUNDS,
+    "dislinucb": SENDING | ROUNDS,
     "phased-elimination": SHARING | {"confidence_scale": [0.1]},
     "fed-pe": DEADLINE | QUORUM | WAITING | {"confidence_scale": [0.2]},
     "random": {},
@@ -62,8 +80,13 @@ def draw_case(seed):
     def pick(*choices):
         return choices[rng.integers(len(choices))]
 
-    name = list(SETTINGS)[seed % len(SETTINGS)] if seed % 4 else pick("sync-fedsuplinucb", "dislinucb")
-    protocol = {"type": name} | {key: pick(*values) for key, values in SETTINGS[name].items()}
+    def drawn(name, keys):
+        return {"type": name} | {key: pick(*values) for key, values in keys.items()}
+
+    name = list(SETTINGS)[seed // 2 % len(SETTINGS)] if seed % 2 else pick("linear", "linear", "dislinucb")
+    protocol = drawn(name, SETTINGS[name])
+    if name == "linear":
+        protocol |= {kind: drawn(*pick(*types.items())) for kind, types in PARTS.items()}
     clients = pick(1, 2, 3, 7)
     problem = {"type": "linear", "dimension": pick(2, 3, 6), "arms": pick(1, 3, 5)}
     if name in ("phased-elimination", "fed-pe"):
@@ -73,7 +96,7 @@ def draw_case(seed):
         problem = {"type": "collaborative", "means": means, "weights": {"type": "personalised", "alpha": 0.5}}
     else:
         problem["drift"] = pick(None, {"type": "switch", "every": "1 s"}, {"type": "rotate", "period": "2 s"})
-    if name.startswith("variance"):
+    if protocol.get("learner", protocol)["type"].startswith("variance"):
         problem["noise"] = {"type": "revealed", "sigma": [0.05, 0.3]}
 
     def availability():
@@ -164,6 +187,7 @@ def spy(monkeypatch):
 
 def test_every_protocol_is_drawn():
     assert {draw_case(seed)[0]["type"] for seed in range(60)} == set(registry.names("protocol"))
+    assert all(list(types) == registry.names(kind) for kind, types in PARTS.items())
 
 
 @pytest.mark.parametrize("seed", range(CASES))
@@ -196,7 +220,8 @@ def test_promises_hold_under_faults(seed, spy):
     if run["served"]:
         assert not (run.decisions[["wait_s", "age_s", "version_lag", "missing"]] < 0).any(axis=None)
         assert not (run.decisions.information_gap < -1e-3).any()  # float32 rounds a snapshot up
-    if heals or (protocol.get("deadline") and protocol["type"] not in PHASED):
+    rounds = protocol["sharing"] if protocol["type"] == "linear" else protocol
+    if heals or (rounds.get("deadline") and protocol["type"] not in PHASED):
         assert run["status"] == "ok", run["reason"]
     if heals and protocol["type"] not in PHASED:
         assert not engine.clock.given_up
