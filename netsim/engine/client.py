@@ -145,7 +145,7 @@ class ClientHost(Host):
         elif rule == "queue" or self._queue or self._busy:
             self._enqueue(request)
         else:
-            self._serve(machine, request, now=request[1])
+            self._serve(machine, request, request[1])  # at its arrival
 
     def refuse(self, request: Request) -> None:
         """Leave a request unserved."""

@@ -34,7 +34,7 @@ class Feeder:
 
     def feed(self, arrivals: Iterable[Block]) -> Process:
         """The process's body."""
-        clock, observer, station = self._clock, self._observer, self._clients.station
+        clock, observer, built = self._clock, self._observer, self._clients.built
         marks = checkpoints()
         mark, audited = next(marks), 0
         with clock.running():
@@ -45,7 +45,7 @@ class Feeder:
                         yield clock.until(time, REQUEST)
                     request = self.offered, time, draws, row, top
                     self.offered, self.last_time = self.offered + 1, time
-                    station(client).offer(request, time)
+                    (built[client] or self._clients.station(client)).offer(request, time)
                     if self.offered == mark:
                         yield clock.until(time, REQUEST)  # a process that this request has started goes first
                         self.report()
