@@ -1,0 +1,67 @@
+"""Nothing piles up in a long run, or is scanned again and again. These count work; they do not time it."""
+
+import numpy as np
+from support import ASYNC, SMALL, SYNC, play
+
+from netsim.contract.messages import Message
+from netsim.engine import clock as clock_module
+from netsim.engine.clock import TIMER, Alarm, Clock
+from netsim.engine.outbox import Outbox
+from netsim.engine.simulation import simulate
+from netsim.observer.traffic import Parcel
+from netsim.scenario.load import load_study
+from netsim.study.workers.job import build_setup
+
+
+def test_cancelled_alarms_leave_the_heap_and_the_others_ring_in_order():
+    clock, rung, group = Clock(), [], set()
+    for number in range(30_000):
+        alarm = Alarm(clock, 10**6 - number, TIMER, rung.append, number, group)
+        if number % 100:
+            alarm.cancel()
+    assert clock.live == len(group) == 300
+    steps = 0
+    while clock.live:
+        clock.step()
+        steps += 1
+    assert (rung, group) == (list(range(29_900, -1, -100)), set())
+    assert steps < 5000
+
+
+def test_clearing_the_heap_changes_no_run(monkeypatch):
+    def fingerprint():
+        crashes = {"type": "on-off", "mean_up": "1 s", "mean_down": "100 ms", "effect": "crash"}
+        protocol = SYNC | {"threshold": 0, "deadline": "1 h"}
+        return play(protocol, network={"latency": "20 ms"}, availability=crashes)["fingerprint"]
+
+    seldom = fingerprint()
+    monkeypatch.setattr(clock_module, "_FEW_CANCELLED", 0)
+    assert fingerprint() == seldom
+
+
+def test_an_outbox_drops_what_the_plain_rule_would_with_linear_work(monkeypatch):
+    sifted, sift = [], Outbox.worth_sending
+    monkeypatch.setattr(Outbox, "worth_sending", lambda box: sifted.append(len(box._parcels)) or sift(box))
+    rng, outbox, plain = np.random.default_rng(0), Outbox(), []
+    for _ in range(1000):
+        kind, topic, carries, up, replaces = rng.integers((3, 2, 2, 2, 4)).tolist()
+        kinds = [(), ("a",), ("a", "b"), "c"][replaces]
+        new = Parcel(Message("abc"[kind], topic=topic, carries=[0] * carries, replaces=kinds), 0, bool(up), 0)
+        outbox.add(new)
+        plain = [
+            old
+            for old in plain
+            if (old.up, old.message.topic) != (up, topic)
+            or old.message.kind not in kinds
+            or old.message.carries
+        ] + [new]
+    assert outbox.worth_sending() == plain
+    assert sum(sifted) < 4 * 1000
+
+
+def test_progress_counts_the_requests_offered():
+    settings = load_study(SMALL | {"requests": 2500, "protocols": {"p": ASYNC}}).points[0].settings
+    told = []
+    simulate(build_setup(settings, 0), lambda *table: None, told.append)
+    assert (told[0], told[-1]) == (1, 2500)
+    assert 0 <= np.diff(told).min() <= np.diff(told).max() <= 100
