@@ -12,6 +12,8 @@ import pandas as pd
 import psutil
 
 import netsim
+from netsim.scenario.load import load_study
+from netsim.study.runner import run_study
 
 PLUGIN = '''
 import errno, os, signal, time
@@ -40,6 +42,9 @@ class Cued(Latency):
         if order == "end once":
             cue.unlink()
             os.kill(os.getpid(), signal.SIGTERM)
+        if order == "dawdle once":
+            cue.unlink()
+            time.sleep(0.6)
         if order == "fill":
             raise OSError(errno.ENOSPC, "full")
         if order == "hold":
@@ -112,6 +117,15 @@ def gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def shares_heard(folder, **options):
+    """The done shares that reach the command while one slow run is under way."""
+    keys = {"replicates": 1, "protocols": {"p": "fedlinucb"}, "sweep": None}
+    study, heard = load_study(cued_scenario(folder, folder / "cues", **keys)), []
+    (folder / "cues" / "1").write_text("dawdle once")
+    run_study(study, folder / "out", report=False, progress=heard.append, **options)
+    return [progress.under_way for progress in heard if progress.under_way]
 
 
 def assert_same_tables(folder, expected):

@@ -62,13 +62,13 @@ class Tally:
 
 
 def now_and_then(tell: Callable[[float], None]) -> Callable[[float], None]:
-    """Pass on a run's done share, but not so often that it costs time. A short run says nothing."""
+    """Pass on how far a run has come, but not so often that it costs time. A short run says nothing."""
     due = time.monotonic() + _SHARE_EVERY_S
 
-    def sometimes(share: float) -> None:
+    def sometimes(done: float) -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + _SHARE_EVERY_S
-            tell(share)
+            tell(done)
 
     return sometimes

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
-from studies import assert_same_tables, cued_scenario, gone, held, started, until
+from studies import assert_same_tables, cued_scenario, gone, held, shares_heard, started, until
 from support import SMALL
 
 import netsim
@@ -151,6 +151,10 @@ def test_replicates_are_added_as_on_one_machine(dask, tmp_path):
     scenario = SMALL | {"replicates": {"min": 2, "max": 6, "within": "1%"}}
     assert len(on(dask, scenario, tmp_path / "out").results.runs) == 12
     assert_same_tables(tmp_path / "out", netsim.run(scenario, jobs=1))
+
+
+def test_a_long_run_tells_how_far_it_has_come(dask, tmp_path):
+    assert 0 < max(shares_heard(tmp_path, scheduler=dask.address)) <= 1
 
 
 def test_a_scheduler_that_hangs_is_named_and_given_up(dask, tmp_path, monkeypatch, capsys):

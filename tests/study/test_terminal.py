@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from studies import until
+from studies import shares_heard, until
 from support import ASYNC, SMALL, cli
 
 from netsim.core.printing import visible
@@ -62,6 +62,11 @@ def test_the_time_left_counts_neither_the_start_nor_reused_runs():
     tally.end("a")
     tally.advance("a", 0.9)
     assert tally.progress == Progress(9, 10, 8, 0.25)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_long_run_tells_how_far_it_has_come(tmp_path, jobs):
+    assert 0 < max(shares_heard(tmp_path, jobs=jobs)) <= 1
 
 
 def test_a_log_gets_plain_lines(capsys, monkeypatch):

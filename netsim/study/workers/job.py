@@ -19,6 +19,7 @@ from netsim.scenario import groups
 from netsim.scenario.plugins import plugged_in
 from netsim.scenario.settings import RunSettings
 from netsim.study.plan import Job, input_hashes
+from netsim.study.progress import now_and_then
 
 Advance = Callable[[str, float], None]
 """Takes the key of a running job, and the share of it that is done."""
@@ -70,7 +71,9 @@ def execute(job: Job, parts: Path, advance: Advance) -> Failure | None:
             settings = RunSettings.model_validate(job.tree)
             played = settings.twin(job.twin) if job.twin else settings
             assert played
-            row = simulate(build_setup(played, job.replicate, job.record), part.write)
+            setup = build_setup(played, job.replicate, job.record)
+            tell = now_and_then(lambda offered: advance(job.key, offered / setup.cast.requests))
+            row = simulate(setup, part.write, tell)
             if input_hashes(settings, job.plugins) != job.inputs:
                 return Failure("an input file or plugin changed while the study ran")
             part.finish(row, job.record)
