@@ -160,6 +160,7 @@ def draw_case(seed):
         "compute": pick(None, None, {"type": "exponential", "mean": "5 ms"}),
         "groups": pick(None, None, {"rest": {}, "slow": slow}),
         "warmup": pick(None, "500 ms"),
+        "wire": "bytes" if seed % 3 == 0 else None,
     }
     return protocol, scenario, heals
 

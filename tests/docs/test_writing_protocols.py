@@ -1,0 +1,49 @@
+"""The protocols of docs/writing-protocols.md do what the page says."""
+
+import re
+
+import pandas as pd
+import pytest
+from support import ROOT, SMALL
+
+import netsim
+from netsim.scenario.load import load_study
+from netsim.study.tune.space import tuning_notes
+
+PAGE = (ROOT / "docs" / "writing-protocols.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    for code, name in re.findall(r"```python\n(# (\S+)\n.*?)```", PAGE, re.DOTALL):
+        (tmp_path / name).write_text(code, encoding="utf-8")
+    return SMALL | {
+        "plugins": [str(tmp_path / "pooled.py"), str(tmp_path / "timed.py")],
+        "problem": {"type": "fixed-arms", "dimension": 3, "arms": 4},
+        "network": {"latency": "30 ms"},
+        "protocols": {"pooled": "pooled-ucb", "timed": {"type": "timed-ucb", "after": "100 ms"}},
+        "record": ["decisions", "messages"],
+    }
+
+
+def test_both_give_the_same_tables_over_bytes_with_crashes(scenario):
+    crashes = {"type": "on-off", "mean_down": "200 ms", "down_share": 0.2, "effect": "crash"}
+    plain, encoded = (
+        netsim.run(scenario | {"availability": crashes, "wire": wire}, jobs=1) for wire in (None, "bytes")
+    )
+    assert (plain.runs.status == "ok").all() and (plain.runs.observations_lost > 0).all()
+    for table in plain.tables:
+        pd.testing.assert_frame_equal(*(each.table(table).drop(columns="run") for each in (plain, encoded)))
+
+
+def test_the_timer_uploads_everything_and_the_basis_gives_staleness(scenario):
+    results = netsim.run(scenario, jobs=1)
+    assert results.runs.set_index("protocol").observations_merged["timed"] == 300
+    informed = results.decisions.query("protocol == 'timed' and time_s > 1")
+    assert informed.age_s.between(0.03, 1).all() and informed.version_lag.max() > 0
+    assert informed.missing.between(1, 100).all()
+
+
+def test_tune_searches_the_declared_key(scenario):
+    notes = list(tuning_notes(load_study(scenario | {"tune": {"trials": 5}})))
+    assert notes == ["tune timed: up to 5 trials; after from 10 ms to 3 s"]
