@@ -1,12 +1,16 @@
 """How long bytes take to leave a link, and the queue in front of it."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import numpy as np
+
 from netsim.core.settings import Cast, DataRate, Model, model_of
 from netsim.core.streams import Stream
-from netsim.core.units import SECOND, parse_data_rate
+from netsim.core.units import LONGEST, NEVER, SECOND, parse_data_rate
+from netsim.numerics.jit import bound, kernel
 
 Serialiser = Callable[[int, int], int]
 """From the time at which sending starts, and the bytes to send, to the time at which it ends (ns)."""
@@ -56,10 +60,12 @@ class ConstantRate(Link):
 class Queue:
     """One link in a run: first come, first served, with no limit on what waits."""
 
-    __slots__ = ("_serialise", "free", "link")
+    __slots__ = ("_per_byte", "_serialise", "_train", "free", "link")
 
     def __init__(self, link: Link, stream: Stream) -> None:
         self.link, self._serialise = link, link.serialiser(stream)
+        self._per_byte = SECOND / link.rate if isinstance(link, ConstantRate) else None
+        self._train: Callable[..., int] | None = None
         self.free = 0
         """When all that it has been given is through."""
 
@@ -67,3 +73,27 @@ class Queue:
         """When `size` bytes that come now are through."""
         self.free = self._serialise(now if now > self.free else self.free, size)
         return self.free
+
+    def cross_all(self, packets: np.ndarray, count: int) -> None:
+        """Likewise for the first `count` of these records: each one's `time` becomes when it is through."""
+        if self._per_byte is None:
+            train = packets[:count]
+            train["time"] = list(map(self.cross, train["time"].tolist(), train["size"].tolist()))
+            return
+        if self._train is None:
+            self._train = _train_kernel(packets.dtype)
+        self.free = self._train(packets, count, self.free, self._per_byte)
+        if self.free >= NEVER:
+            raise OverflowError("simulated time has passed its limit: is a link's rate as you meant?")
+
+
+@kernel
+def _cross_at_rate(packets: np.ndarray, count: int, free: int, per_byte: float) -> int:
+    for packet in packets[:count]:
+        free = packet.time = min(max(free, packet.time) + round(min(packet.size * per_byte, LONGEST)), NEVER)
+    return free
+
+
+@functools.cache
+def _train_kernel(record: np.dtype) -> Callable[..., int]:
+    return bound(_cross_at_rate, np.zeros(1, record), 0, 0, 0.0)

@@ -1,5 +1,5 @@
 """TCP's timing, packet by packet: Reno with selective acknowledgements.
 
-`sender` and `receiver` are the two ends of one direction, as state machines with no clock. `flow`
-carries packets between them, and `route` joins two flows into a connection.
+`sender` and `receiver` are the two ends of one direction: compiled kernels with no clock, over the
+`records`. `flow` carries packets between them, and `route` joins two flows into a connection.
 """

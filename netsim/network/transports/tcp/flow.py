@@ -2,64 +2,61 @@
 
 Nothing overtakes on a path, so a packet's arrival and its acknowledgement are worked out as it leaves.
 A flow asks to be woken only when something depends on it: its window is full, a packet is missing, a
-timeout may come, or a packet reaches the server's link, which takes all clients' in order of time.
+timeout may come, or a packet reaches the server's downlink, which takes all clients' in order of time.
 Otherwise it reads its acknowledgements when the next message comes.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from netsim.core.units import NEVER
 from netsim.network.links import Queue
 from netsim.network.transports.base import Ends, Path, Wakeup
-from netsim.network.transports.tcp.receiver import Receiver
-from netsim.network.transports.tcp.sender import Segment, Sender
+from netsim.network.transports.tcp.records import ACK, ACK_LOST, LOST, PACKET, SEGMENT
+from netsim.network.transports.tcp.steps import compiled
+
+_NO_FATES = np.zeros(0, np.uint8)
+_FEWEST_FATES, _MOST_FATES = 16, 1024  # drawn at once
 
 
 class Flow:
-    """Carries one sender's packets to its receiver. `links` and `fates` are the client's, as (down, up)."""
+    """Carries one sender's packets to its receiver. `links` are the client's own, as (down, up)."""
 
     __slots__ = (
-        *("_ack_time", "_approaching", "_arrived", "_delay", "_ends", "_fates", "_header"),
-        *("_links", "_message_ends", "_receiver", "_sender", "_shared", "_up", "_wake_at", "_wakeup"),
+        *("_acks", "_approaching", "_delay", "_ends", "_fates", "_fates_used", "_last_link", "_links"),
+        *("_message_ends", "_packets", "_path", "_segments", "_state", "_steps", "_up", "_wake_at"),
+        *("_wakeup", "_way_back", "_written"),
     )
 
     def __init__(
-        self,
-        up: bool,
-        sender: Sender,
-        path: Path,
-        links: tuple[Queue | None, Queue | None],
-        fates: Sequence[Iterator[bool]],
-        ack_time: int,
-        ends: Ends,
+        self, up: bool, state: np.ndarray, path: Path, links: tuple[Queue | None, Queue | None], ends: Ends
     ) -> None:
-        self._up, self._sender, self._ends = up, sender, ends
-        self._receiver = Receiver(self._back, fates[not up])
-        self._links, self._shared, self._header = links, path.shared, path.header
-        self._fates, self._ack_time = fates[up], ack_time
+        self._up, self._state, self._path, self._ends, self._steps = up, state, path, ends, compiled()
+        self._segments, self._acks, self._packets = (np.zeros(4, kind) for kind in (SEGMENT, ACK, PACKET))
+        self._links = [
+            link for link in ((links[True],) if up else (path.shared[False], links[False])) if link
+        ]
+        self._last_link = path.shared[True] if up else None  # beyond the latency
+        self._way_back = links[not up], path.shared[not up]
+        self._fates, self._fates_used = _NO_FATES, 0
         self._delay = 0  # the latest message's
-        self._arrived = 0  # when the latest packet is through the latency
-        self._message_ends: deque[int] = deque()  # of those whose arrival is not yet known
-        self._approaching: deque[tuple[int, Segment]] = deque()  # the server's downlink, and when
+        self._written = 0
+        self._message_ends: deque[int] = deque()  # in the stream, of those whose arrival is not yet known
+        self._approaching: deque[tuple[int, ...]] | None = deque() if self._last_link else None
         self._wakeup: Wakeup | None = None
         self._wake_at = NEVER
 
-    def send(self, size: int, now: int, delay: int, decays: bool) -> int:
+    def send(self, size: int, now: int, delay: int) -> int:
         """Add a message to the stream. Returns the bytes of earlier ones that are sent again with it."""
-        sender = self._sender
-        self._catch_up(now)
-        if decays:
-            sender.decay(now)
         self._delay = delay
-        sender.written += size
-        self._message_ends.append(sender.written)
-        return self._proceed(now)
+        self._written += size
+        self._message_ends.append(self._written)
+        return self._advance(now, size)
 
     def hurry(self, now: int) -> None:
         """Data leaves the receiver now, and takes an acknowledgement along."""
-        if self._receiver.hurry(now):
-            self._plan()
+        self._plan(max(now, self._steps.hurry(self._state, self._acks, now, self._delay, self._free())))
 
     def close(self) -> None:
         """Do nothing more."""
@@ -68,87 +65,82 @@ class Flow:
 
     def _woken(self, now: int) -> None:
         self._wakeup, self._wake_at = None, NEVER
-        self._catch_up(now)
-        if resent := self._proceed(now):
+        if resent := self._advance(now, 0):
             self._ends.resent(self._up, resent)
 
-    def _catch_up(self, now: int) -> None:
-        """Let all happen that is due, in order."""
-        sender, acks, approaching = self._sender, self._receiver.acks, self._approaching
-        while approaching and approaching[0][0] <= now:
-            time, segment = approaching.popleft()
-            link = self._shared[True]
-            assert link
-            self._receive(link.cross(time, segment.end - segment.start + self._header), segment)
-        while True:
-            while acks and acks[0][0] <= now and acks[0][0] <= sender.deadline:
-                sender.acknowledge(*acks.popleft())
-            if sender.deadline > now:
-                return
-            # Where a real connection would give up on so slow a path, this one must not flood it.
-            sender.time_out(patient=bool(acks or approaching))
-
-    def _proceed(self, now: int) -> int:
-        """Send what the window allows. Returns the bytes that are sent again."""
-        resent, acks = 0, self._receiver.acks
-        while True:
-            again, new = self._sender.take(now)
-            if again:
-                resent += sum(segment.end - segment.start + self._header for segment in again)
-                self._transmit(again, now)
-            self._transmit(new, now)
-            if not (acks and acks[0][0] <= now):
-                break
-            self._catch_up(now)  # on an ideal path, the answer is back in the same instant
-        self._plan()
+    def _advance(self, now: int, size: int) -> int:
+        """Do all that is due, with `size` more bytes to send. Returns the bytes that are sent again."""
+        steps, state, resent, wake = self._steps, self._state, 0, now
+        while wake <= now:  # on an ideal path, the answer is back in the same instant
+            if self._approaching:
+                self._admit(now)
+            segments, acks, packets = self._segments, self._acks, self._packets
+            count, again = steps.emit(state, segments, acks, packets, now, size)
+            size = 0
+            if count < 0:
+                self._enlarge(-count)
+                continue
+            resent += again
+            for link in self._links if count else ():
+                link.cross_all(packets, count)
+            first = self._draw_fates(count) if self._path.channels else 0
+            direct = self._approaching is None
+            received, wake = steps.carry(
+                state, segments, acks, packets, count, self._fates, first, self._delay, self._free(), direct
+            )
+            if self._approaching is None:
+                self._announce(received)
+            elif count:
+                self._approaching += (row for row in packets[:count].tolist() if not row[3] & LOST)
+        self._plan(wake)
         return resent
 
-    def _transmit(self, segments: list[Segment], now: int) -> None:
-        up, header, delay, fates = self._up, self._header, self._delay, self._fates
-        own, shared = self._links[up], self._shared[up]
-        for segment in segments:
-            time, size = now, segment.end - segment.start + header
-            if shared and not up:
-                time = shared.cross(time, size)
-            if own:
-                time = own.cross(time, size)
-            if next(fates):
-                continue
-            if time + delay > self._arrived:
-                self._arrived = time + delay
-            if shared and up:
-                self._approaching.append((self._arrived, segment))
-            else:
-                self._receive(self._arrived, segment)
+    def _admit(self, now: int) -> None:
+        """Take the packets that reach the server's downlink now across it."""
+        approaching, link, packets = self._approaching, self._last_link, self._packets
+        while link and approaching and approaching[0][0] <= now:
+            time, size, *rest = approaching.popleft()
+            packets[0] = link.cross(time, size), size, *rest
+            self._announce(
+                self._steps.admit(self._state, self._segments, self._acks, packets, self._delay, self._free())
+            )
 
-    def _receive(self, time: int, segment: Segment) -> None:
-        receiver, message_ends = self._receiver, self._message_ends
-        receiver.take(time, segment)
-        while message_ends and message_ends[0] <= receiver.position:
-            message_ends.popleft()
-            self._ends.arrives(self._up, time)
+    def _announce(self, received: int) -> None:
+        """Tell of the messages that the latest packets complete."""
+        message_ends = self._message_ends
+        while message_ends and message_ends[0] <= received:
+            self._ends.arrives(self._up, self._steps.arrival(self._packets, message_ends.popleft()))
 
-    def _back(self, time: int) -> int:
-        """When an acknowledgement that leaves at `time` reaches the sender."""
-        own, shared = self._links[not self._up], self._shared[not self._up]
-        if shared and self._up and shared.free > time:
-            time = shared.free
-        if own and own.free > time:
-            time = own.free
-        time += self._delay
-        if shared and not self._up and shared.free > time:
-            time = shared.free
-        return time + self._ack_time
+    def _free(self) -> int:
+        """When the data that is queued on the way back has reached the sender."""
+        own, shared = self._way_back
+        free = own.free + self._delay if own else 0
+        if shared:
+            behind = shared.free + self._delay if self._up else shared.free
+            return behind if behind > free else free
+        return free
 
-    def _plan(self) -> None:
-        """Ask to be woken for the next thing that cannot wait for another message."""
-        sender, acks = self._sender, self._receiver.acks
-        time = NEVER
-        if self._approaching:
+    def _draw_fates(self, count: int) -> int:
+        """Where in `_fates` those of the next `count` packets begin."""
+        first, channels = self._fates_used, self._path.channels
+        if channels and first + count > len(self._fates):
+            more = np.zeros(count + min(max(2 * len(self._fates), _FEWEST_FATES), _MOST_FATES), np.uint8)
+            more[channels[self._up](len(more))] = LOST
+            more[channels[not self._up](len(more))] += ACK_LOST
+            self._fates, first = np.concatenate([self._fates[first:], more]), 0
+        self._fates_used = first + count
+        return first
+
+    def _enlarge(self, length: int) -> None:
+        """Whole copies of a ring keep each numbered row in its place."""
+        copies = max(2, -(-length // len(self._segments)))
+        self._segments, self._acks = np.tile(self._segments, copies), np.tile(self._acks, copies)
+        self._packets = np.zeros(len(self._segments), PACKET)
+
+    def _plan(self, time: int) -> None:
+        """Ask to be woken at `time`, or when a packet reaches the server's downlink."""
+        if self._approaching and self._approaching[0][0] < time:
             time = self._approaching[0][0]
-        may_time_out = self._receiver.unheard or (acks and acks[-1][0] > sender.deadline)
-        if self._message_ends or sender.backlogged or may_time_out:
-            time = min(time, sender.deadline, acks[0][0] if acks else NEVER)
         if time != self._wake_at:
             self.close()
             self._wake_at = time

@@ -6,76 +6,60 @@
 4. It waits behind data that is queued on the way back, but holds nothing up itself.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterator
+import numpy as np
 
 from netsim.core.units import SECOND
-from netsim.network.transports.tcp.sender import Segment
+from netsim.network.transports.tcp.records import ACK_LOST, Record
+from netsim.numerics.jit import kernel
 
 _DELAY = SECOND // 25
 
-Ack = tuple[int, int, tuple[Segment, ...]]
-"""When it reaches the sender, the position that it reports, and the packets newly held beyond a gap."""
+
+@kernel
+def take(s: Record, segments: np.ndarray, acks: np.ndarray, packet: Record, delay: int, free: int) -> None:
+    """A packet arrives at its `time`, which may lie ahead. The way back is as for `_acknowledge`."""
+    number, segment = packet.segment, segments[packet.segment % len(segments)]
+    may_wait = number == s.expected > s.highest
+    if number >= s.expected and not segment.arrived:
+        segment.arrived = True
+        if number > s.expected:
+            segments[s.held % len(segments)].nth_held = number
+            s.held, s.highest = s.held + 1, max(s.highest, number)
+        while s.expected < s.segments and segments[s.expected % len(segments)].arrived:
+            s.received += segments[s.expected % len(segments)].size
+            s.expected += 1
+    if s.lone and packet.time < s.latest + _DELAY:
+        may_wait = False
+        _withdraw(s)
+    else:
+        s.unheard = packet.fate & ACK_LOST
+    s.latest, s.lone, packet.received = packet.time, may_wait, s.received
+    if not s.unheard:
+        _acknowledge(s, acks, packet.time + _DELAY * may_wait, delay, free)
 
 
-class Receiver:
-    """One direction's reassembly. It is given packets in their order of arrival, perhaps ahead of time.
+@kernel
+def hurry(s: Record, acks: np.ndarray, now: int, delay: int, free: int) -> None:
+    """Data leaves this end now, and acknowledges all so far."""
+    if s.latest <= now and (s.unheard or (s.lone and now < s.latest + _DELAY)):
+        _withdraw(s)
+        s.lone = s.unheard = False
+        _acknowledge(s, acks, now, delay, free)
 
-    `back` says when an acknowledgement that leaves at some time reaches the sender, and `fates` whether
-    each packet in that direction is lost.
-    """
 
-    __slots__ = ("_back", "_beyond", "_fates", "_latest", "_lone", "_untold", "acks", "position", "unheard")
+@kernel
+def _withdraw(s: Record) -> None:
+    """Take back the acknowledgement that was planned for a lone packet."""
+    if not s.unheard:
+        s.acks_sent -= 1
 
-    def __init__(self, back: Callable[[int], int], fates: Iterator[bool]) -> None:
-        self._back, self._fates = back, fates
-        self.position = 0
-        """It has all of the stream before this."""
-        self.acks: deque[Ack] = deque()
-        """On their way, in order."""
-        self.unheard = False
-        """Whether its last acknowledgement is lost."""
-        self._beyond: dict[int, int] = {}  # the starts and ends of what it holds beyond a gap
-        self._untold: tuple[Segment, ...] = ()  # of those, the ones that the sender will not yet hear of
-        self._latest = 0  # when the last packet arrives
-        self._lone = False  # whether the last acknowledgement waits for a second packet
 
-    def take(self, time: int, segment: Segment) -> None:
-        """A packet arrives at `time`."""
-        start, beyond = segment.start, self._beyond
-        may_wait = start == self.position > 0 and not beyond
-        if start == self.position:
-            self.position = segment.end
-            while self.position in beyond:
-                self.position = beyond.pop(self.position)
-        elif start > self.position:
-            beyond[start] = segment.end
-            self._untold += (segment,)
-        if self._lone and time < self._latest + _DELAY:
-            may_wait = False
-            self._withdraw()
-        else:
-            self.unheard = next(self._fates)
-        self._latest, self._lone = time, may_wait
-        if not self.unheard:
-            self._acknowledge(time + _DELAY if may_wait else time)
-
-    def hurry(self, now: int) -> bool:
-        """Data leaves this end now, and acknowledges all so far. Says whether that is news."""
-        waiting = self._lone and now < self._latest + _DELAY
-        if self._latest > now or not (waiting or self.unheard):
-            return False
-        self._withdraw()
-        self._lone = self.unheard = False
-        self._acknowledge(now)
-        return True
-
-    def _withdraw(self) -> None:
-        """Take back the acknowledgement that was planned for a lone packet."""
-        if not self.unheard:
-            self.acks.pop()
-
-    def _acknowledge(self, time: int) -> None:
-        acks, time = self.acks, self._back(time)
-        acks.append((acks[-1][0] if acks and acks[-1][0] > time else time, self.position, self._untold))
-        self._untold = ()
+@kernel
+def _acknowledge(s: Record, acks: np.ndarray, time: int, delay: int, free: int) -> None:
+    """It leaves at `time` and takes `delay`, but what is queued before it is not through until `free`."""
+    time = max(time + delay, free) + s.ack_time
+    if s.acks_read < s.acks_sent:
+        time = max(time, acks[(s.acks_sent - 1) % len(acks)].time)
+    ack = acks[s.acks_sent % len(acks)]
+    ack.time, ack.expected, ack.held = time, s.expected, s.held
+    s.acks_sent += 1

@@ -1,19 +1,17 @@
 """The settings of `transport: tcp`, and a connection made of two flows."""
 
-import itertools
-from collections.abc import Iterator
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from netsim.core.units import SECOND
-from netsim.network.loss import Channel
+from netsim.core.units import NEVER, SECOND
 from netsim.network.transports.base import Ends, Path, Route, Sent, Transport
 from netsim.network.transports.tcp.flow import Flow
-from netsim.network.transports.tcp.sender import Sender, Timer
+from netsim.network.transports.tcp.records import STATE
+from netsim.network.transports.tcp.sender import LONGEST_TIMEOUT
 
-_HANDSHAKE_TIMEOUT, _LONGEST_TIMEOUT = SECOND, 60 * SECOND
-_BLOCK = 64
+_HANDSHAKE_TIMEOUT = SECOND
 
 
 class Tcp(Transport):
@@ -28,23 +26,13 @@ class Tcp(Transport):
         return _TcpRoute(self, path, ends)
 
 
-def _fates(channel: Channel) -> Iterator[bool]:
-    """Whether each packet in turn is lost."""
-    while True:
-        block = [False] * _BLOCK
-        for position in channel(_BLOCK):
-            block[position] = True
-        yield from block
-
-
 class _TcpRoute(Route):
-    __slots__ = ("_ends", "_fates", "_flows", "_links", "_path", "_settings")
+    __slots__ = ("_ends", "_flows", "_links", "_path", "_settings")
 
     outlasts_outages = False
 
     def __init__(self, settings: Tcp, path: Path, ends: Ends) -> None:
         self._settings, self._path, self._ends = settings, path, ends
-        self._fates = list(map(_fates, path.channels)) if path.channels else [itertools.repeat(False)] * 2
         self._flows: list[Flow | None] = [None, None]  # each is made for its first message
         self._links = path.queues()
 
@@ -59,11 +47,11 @@ class _TcpRoute(Route):
         for _ in range(path.round_trips):
             timeout = _HANDSHAKE_TIMEOUT
             while True:
-                asked = not next(self._fates[True])
+                asked = not (path.channels and path.channels[True](1))
                 packets += 1 + asked
-                if asked and not next(self._fates[False]):
+                if asked and not (path.channels and path.channels[False](1)):
                     break
-                time, timeout = time + timeout, min(2 * timeout, _LONGEST_TIMEOUT)
+                time, timeout = time + timeout, min(2 * timeout, LONGEST_TIMEOUT)
             time += next(path.delays) + next(path.delays) + self._header_time(True) + self._header_time(False)
         return time, packets * path.header
 
@@ -73,15 +61,31 @@ class _TcpRoute(Route):
         if reverse := self._flows[not up]:
             reverse.hurry(now)
         flow = self._flows[up] or self._open(up, delay)
-        resent = flow.send(size, now, delay, self._settings.slow_start_after_idle)
+        resent = flow.send(size, now, delay)
         _, wire, acks = path.packed(size)
         return Sent(0, wire + acks + resent, resent)
 
     def _open(self, up: bool, delay: int) -> Flow:
         path, ack_time = self._path, self._header_time(not up)
-        timer = Timer(2 * delay + self._header_time(up) + ack_time, path.timeout)  # as from a handshake
-        sender = Sender(path.mtu - path.header, self._settings.initial_window, timer)
-        flow = self._flows[up] = Flow(up, sender, path, self._links, self._fates, ack_time, self._ends)
+        size = path.mtu - path.header
+        window = self._settings.initial_window * size
+        round_trip = 2 * delay + self._header_time(up) + ack_time  # as a handshake would have measured it
+        fields = {
+            "size": size,
+            "header": path.header,
+            "initial": window,
+            "margin": path.timeout,
+            "decays": self._settings.slow_start_after_idle,
+            "ack_time": ack_time,
+            "window": window,
+            "threshold": NEVER,
+            "round_trip": round_trip,
+            "deviation": round_trip / 2,
+            "backoff": 1,
+            "deadline": NEVER,
+        }
+        state = np.array([tuple(fields.get(name, 0) for name in STATE.names or ())], STATE)
+        flow = self._flows[up] = Flow(up, state, path, self._links, self._ends)
         return flow
 
     def _header_time(self, up: bool) -> int:
