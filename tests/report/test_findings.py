@@ -55,7 +55,7 @@ def test_the_crossover_is_named_and_placed():
     assert abs(math.log(change.position / meeting)) < 4 * math.sqrt(2 / 8) / 50
     assert "The lead passes from a to b between latency 0.1 s and 1 s." in said(results)
     assert "Regret rises as latency goes from 0.01 s to 10 s: a from" in said(results)
-    assert "No clear change shows for b from" in said(results)
+    assert "It may be chance that b goes from" in said(results)
 
 
 def test_a_crossover_is_found_along_each_line_of_a_grid():

@@ -60,7 +60,7 @@ def test_tails_and_peaks_are_found_and_tabled(results):
     pd.testing.assert_frame_equal(tables.tails(Grid(results)).data.set_index(LATENCY)[columns], means)
     for kind, column in (("wait", "wait_p99_s"), ("load", "server_peak_bytes_per_s")):
         found = of_kind(results, kind).iloc[0]
-        assert f"for fed at latency {1000 * means[column].idxmax():.0f} ms" in found["text"]
+        assert f"is highest at latency {1000 * means[column].idxmax():.0f} ms:" in found["text"]
 
 
 def test_the_summaries_have_regret_bytes_and_staleness(results):

@@ -1,7 +1,7 @@
 """Findings on what regret is made of, who bears it, its tails and peaks, and the time to an answer."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -59,34 +59,42 @@ def groups(study: Grid, goal: Goal) -> Iterator[Finding]:
         )
 
 
-def _highest(study: Grid, goal: Goal, column: str) -> list[tuple[Cell, str]]:
-    """For each protocol, with its best setting at each point, where the column is highest, and how high."""
-    cells = [cell for cell in study.best(study.entrants(goal)) if study.estimate(cell, column).mean > 0]
-    highest = (
+def _highest(study: Grid, goal: Goal, column: str, beside: Callable[[Cell], str]) -> tuple[str, str]:
+    """The verb and the list of a sentence on where each protocol's mean of the column is highest."""
+    cells = [cell for cell in study.entrants(goal) if study.estimate(cell, column).mean > 0]
+    highest = [
         max(own, key=lambda cell: study.estimate(cell, column).mean)
         for own in grouped(cells, lambda cell: cell.protocol)
-    )
-    write = describe(column).text
-    return [
-        (cell, f"{write(study.estimate(cell, column))} for {cell.name}{at_levels(study.levels(cell.point))}")
-        for cell in highest
     ]
+    places = [at_levels(study.levels(cell.point)) for cell in highest]
+    common = places[0] if len(set(places)) == 1 else ""
+    said = "; ".join(
+        f"{describe(column).text(study.estimate(cell, column))} for {cell.name}"
+        f"{'' if common else place}{beside(cell)}"
+        for cell, place in zip(highest, places, strict=True)
+    )
+    return f"is highest{common}:" if common else "reaches" if study.dimensions else "is", said
 
 
 def tails(study: Grid, goal: Goal) -> Iterator[Finding]:
     """The longest waits, and the server's busiest second."""
-    reaches = "reaches" if study.conditions else "is"
-    if waits := _highest(study, goal, "wait_p99_s"):
-        said = [f"{text}, where the mean is {_mean(study, cell, 'wait_mean_s')}" for cell, text in waits]
-        yield Finding("wait", f"The 99th percentile of a request's wait {reaches}", f"{'; '.join(said)}.")
-    if peaks := _highest(study, goal, "server_peak_bytes_per_s"):
-        said = [
-            f"{text}, with up to {_mean(study, cell, 'peak_open_exchanges')} exchanges open at once"
-            if study.estimate(cell, "peak_open_exchanges").mean > 1
-            else text
-            for cell, text in peaks
-        ]
-        yield Finding("load", f"The server's load in its busiest second {reaches}", f"{'; '.join(said)}.")
+
+    def mean_wait(cell: Cell) -> str:
+        return f", where the mean wait is {_mean(study, cell, 'wait_mean_s')}"
+
+    def exchanges(cell: Cell) -> str:
+        several = study.estimate(cell, "peak_open_exchanges").mean > 1
+        return (
+            f", where open exchanges peak at {_mean(study, cell, 'peak_open_exchanges')}" if several else ""
+        )
+
+    for kind, subject, column, beside in (
+        ("wait", "The 99th percentile of a request's wait", "wait_p99_s", mean_wait),
+        ("load", "The server's load in its busiest second", "server_peak_bytes_per_s", exchanges),
+    ):
+        verb, said = _highest(study, goal, column, beside)
+        if said:
+            yield Finding(kind, f"{subject} {verb}", f"{said}.")
 
 
 def _mean(study: Grid, cell: Cell, column: str) -> str:

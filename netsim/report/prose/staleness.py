@@ -112,7 +112,7 @@ class _Writer:
         if lag < _UP_TO_DATE:
             return (
                 f"Most decisions have the server's latest version (the mean lag is {number(lag, 2)}), "
-                "so what they lack has not been merged yet."
+                "so their gap is data that it has yet to merge."
             )
         return f"The server is {number(lag)} updates ahead on average, which the client has yet to receive."
 

@@ -55,14 +55,12 @@ class _Writer:
             still = [line.steps[0] for line in lines if not self.clear(line)]
             turns = joined(map(self.turn, lines))
             if not moved:
-                claim = f"No clear change in {self.measure.name} shows {goes}."
-                yield Finding(
-                    self.kind, claim, joined([f"The means go {self._shifts(still, 'for')}.", turns])
-                )
+                claim = f"No clear change in {self.measure.name} shows {goes}:"
+                yield Finding(self.kind, claim, joined([f"{self._shifts(still)}.", turns]))
                 continue
             ways = {step.change.mean > 0 for step in moved}
             verb = self.verb("changes" if len(ways) > 1 else "rises" if True in ways else "falls")
-            rest = f"No clear change shows {self._shifts(still, 'for')}." if still else ""
+            rest = f"It may be chance that {self._shifts(still, 'goes')}." if still else ""
             said = joined([f"{self._shifts(moved)}.", rest, turns])
             size = moved[0].change if len(moved) == 1 else None
             yield Finding(self.kind, f"{self.measure.title} {verb} {goes}:", said, size=size)
@@ -70,9 +68,9 @@ class _Writer:
     def _ends(self, line: Line) -> tuple[str, str]:
         return self.level(line.cells[0]), self.level(line.cells[-1])
 
-    def _shifts(self, steps: list[Step], lead_in: str = "") -> str:
+    def _shifts(self, steps: list[Step], verb: str = "") -> str:
         return listed(
-            joined([lead_in, step.start.name])
+            joined([step.start.name, verb])
             + f" from {self.value(step.start)} to {self.value(step.end)} ({self.change(step)})"
             for step in steps
         )
