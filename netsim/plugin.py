@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from netsim.contract.declarations import Choice, Throttle
+from netsim.contract.messages import Message
 from netsim.contract.nodes import (
     SERVER,
     Basis,
     Client,
     Deployment,
-    Message,
     Port,
     Server,
     Task,

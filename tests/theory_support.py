@@ -11,7 +11,8 @@ from pydantic import TypeAdapter
 from scipy import stats
 from support import play
 
-from netsim.contract.nodes import Client, Deployment, Message, Server
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Client, Deployment, Server
 from netsim.core import registry
 from netsim.core.settings import Cast
 from netsim.core.streams import Stream

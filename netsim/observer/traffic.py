@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netsim.contract import wire
-from netsim.contract.nodes import Message
+from netsim.contract.messages import Message
 from netsim.core.units import SECOND
 from netsim.numerics.jit import kernel
 from netsim.observer import steps

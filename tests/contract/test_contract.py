@@ -7,7 +7,8 @@ import pytest
 from support import ASYNC, play
 
 from netsim.contract import wire
-from netsim.contract.nodes import Client, Deployment, Message, Server, Task, Wait
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Client, Deployment, Server, Task, Wait
 from netsim.core import registry
 from netsim.observer.ledger import BrokenContract
 from netsim.problems.base import Draws, Problem, World

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from netsim.contract.nodes import Basis, Client, Message, Port
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Basis, Client, Port
 from netsim.numerics import linalg
 from netsim.protocols.elimination.fed_pe_messages import Active, Estimates, ModelVersion, State
 from netsim.protocols.elimination.fed_pe_model import PhaseModel

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from netsim.contract.nodes import Message, Port, Server, Wait
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Port, Server, Wait
 from netsim.protocols.elimination import designs
 from netsim.protocols.elimination.fed_pe_messages import ModelCall, ModelVersion, Plan, State
 from netsim.protocols.elimination.fed_pe_model import PhaseModel

@@ -20,7 +20,8 @@ import numpy as np
 from pydantic import Field
 
 from netsim.contract.declarations import Tunable, determinant_throttle
-from netsim.contract.nodes import Deployment, Message, Port, Server, Task
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Deployment, Port, Server, Task
 from netsim.protocols.linear.client import EagerClient
 from netsim.protocols.linear.part import Local
 from netsim.protocols.linear.parts import Parts

@@ -16,7 +16,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from netsim.contract.declarations import Tunable, round_throttle
-from netsim.contract.nodes import Deployment, Message, Port, Server, Task, Wait
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Deployment, Port, Server, Task, Wait
 from netsim.core.settings import NonNegative, Period, Share
 from netsim.core.unused import Unused
 from netsim.protocols.linear.client import EagerClient

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 
-from netsim.contract.nodes import Message, Port
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Port
 from netsim.protocols.linear.client import LazyClient
 from netsim.protocols.linear.parts import Parts
 from netsim.protocols.linear.sharing.upload_rules import Backlog

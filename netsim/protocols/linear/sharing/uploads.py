@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from netsim.contract.declarations import Tunable, determinant_throttle
-from netsim.contract.nodes import Deployment, Message, Port, Server, Task
+from netsim.contract.messages import Message
+from netsim.contract.nodes import Deployment, Port, Server, Task
 from netsim.core.settings import NonNegative
 from netsim.protocols.linear.parts import Parts
 from netsim.protocols.linear.sharing.base import BaseSharing
