@@ -1,0 +1,109 @@
+"""A log of actions, rewards and propensities: its columns, and whether they can be believed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netsim.core.errors import InputError
+from netsim.core.settings import Doubt
+from netsim.problems.base import LARGEST
+from netsim.problems.data.features import listed
+from netsim.traces.numbers import numbers
+from netsim.traces.table import Table
+
+FEWEST_CLICKS = 10
+"""Below this no model is fitted: a fold or a bootstrap sample could have none."""
+_CLICKS_AN_ACTION = 10
+_ROWS_AN_ACTION = 30
+_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """One entry a row."""
+
+    users: np.ndarray
+    """The features, the last of them a constant."""
+    actions: np.ndarray
+    rewards: np.ndarray
+    propensities: np.ndarray
+    items: np.ndarray | None
+    """By action, not by row: its own features, the last of them a constant."""
+    names: Sequence[str]
+    """Of the actions."""
+
+    @cached_property
+    def clicks(self) -> bool:
+        """Whether every reward is 0 or 1."""
+        return bool(np.isin(self.rewards, (0, 1)).all())
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How much likelier uniform play was than the log's policy to take each row's action."""
+        return 1 / (len(self.names) * self.propensities)
+
+    @cached_property
+    def first_alike(self) -> np.ndarray:
+        """For each row, the first with the same features, action and reward. A fit needs only that one."""
+        rows = np.column_stack([self.users, self.actions, self.rewards]).copy(order="C")
+        _, first, kinds = np.unique(rows.view(f"V{rows[0].nbytes}")[:, 0], True, True)
+        return first[kinds]
+
+
+def read_rewards(table: Table, column: int) -> np.ndarray:
+    """Numbers, or true and false. There must be enough that differ to fit a model."""
+    if table.head(column)[0].lower() in _WORDS:
+        codes, words = table.codes(column)
+        rewards = np.array([_WORDS.get(word.lower(), np.nan) for word in words])[codes]
+        _refuse(table, column, np.isnan(rewards), "is neither true nor false.", "reward")
+    else:
+        rewards = numbers(table, [column], "Write 0 where there was no reward.")[:, 0]
+        _refuse(table, column, np.abs(rewards) > LARGEST, f"is past ±{LARGEST:,}.", "reward")
+    values, counts = np.unique(rewards, return_counts=True)
+    usual, others = values[counts.argmax()], len(rewards) - counts.max()
+    if others < FEWEST_CLICKS:
+        what = "clicks" if usual == 0 and values[-1] <= 1 else f"rewards other than {usual:g}"
+        cause = f"{table.label(column)} has too few {what} to fit a model: {others} in {len(table):,} rows."
+        raise InputError(f"{table.path}: {cause} At least {FEWEST_CLICKS} are needed.", "reward")
+    return rewards
+
+
+def read_propensities(table: Table, column: int) -> np.ndarray:
+    """The chance with which the log's policy took each row's action."""
+    chances = numbers(table, [column], "Each row needs the chance that its action had.")[:, 0]
+    hint = " Divide percentages by 100, and invert weights." if chances.min() > 0 else ""
+    cause = f"is no propensity: the chance of the action taken is above 0, and at most 1.{hint}"
+    _refuse(table, column, (chances < 1e-12) | (chances > 1), cause, "propensity")
+    return chances
+
+
+def _refuse(table: Table, column: int, bad: np.ndarray, cause: str, key: str) -> None:
+    if bad.any():
+        raise table.fault(int(bad.argmax()), column, cause, key)
+
+
+def doubts(log: Log) -> Iterator[Doubt]:
+    """What makes the log a weak witness."""
+    weights, arms = log.weights, len(log.names)
+    # Under true propensities the weights average 1. The bar is wide, since their tail is long.
+    error = weights.std() / np.sqrt(len(weights))
+    if (log.propensities == 1).all():
+        yield Doubt(
+            "every propensity is 1: the log's policy never explored, so what other actions would have "
+            "earned is the model's guess"
+        )
+    elif abs(weights.mean() - 1) > max(0.1, 4 * error):
+        yield Doubt(
+            f"the propensities do not fit the log: their inverses average {arms * weights.mean():,.3g}, and "
+            f"should average the {arms} actions. They are wrong, or some users could not get every action"
+        )
+    shown = np.bincount(log.actions)
+    if rare := [log.names[action] for action in np.flatnonzero(shown < _ROWS_AN_ACTION)]:
+        yield Doubt(
+            f"actions shown fewer than {_ROWS_AN_ACTION} times have rewards that are mostly the model's "
+            f"guess: {listed(rare)}"
+        )
+    if log.clicks and (clicks := log.rewards.sum()) < _CLICKS_AN_ACTION * arms:
+        yield Doubt(f"{clicks:,.0f} clicks over {arms} actions are too few to tell most actions apart")

@@ -1,0 +1,98 @@
+"""A classification table as a bandit: the arms are the labels, and the right one pays 1."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from netsim.contract.nodes import Task
+from netsim.core.errors import InputError
+from netsim.core.files import cached_read
+from netsim.core.settings import Cast, Text
+from netsim.core.streams import Stream
+from netsim.problems.base import Draws, World
+from netsim.problems.data import rows
+from netsim.problems.data.features import Features, classes, columns_named, listed, other_columns
+from netsim.traces.table import read_table
+
+
+class _Examples(NamedTuple):
+    features: Features
+    labels: np.ndarray
+    arms: int
+    owners: rows.Owners | None
+    note: str
+
+
+class Labelled(rows.TableProblem):
+    """By default every column but the `label` and the `client` is a feature."""
+
+    label: Annotated[Text, Field(description="the column to predict")]
+    split: rows.Split | None = None
+
+    @model_validator(mode="after")
+    def _one_way_to_deal(self) -> Self:
+        if self.client is not None:
+            self.refuse(["split"], "beside `client`, which says whose each row is")
+        return self
+
+    def supplies(self) -> tuple[int | None, int]:
+        examples = _read(self.file, self)
+        return len(examples.owners.names) if examples.owners else None, len(examples.labels)
+
+    def check(self, cast: Cast) -> Iterator[str]:
+        examples = _read(self.file, self)
+        count = len(examples.labels)
+        yield examples.note
+        yield f"{examples.features.note}; contexts have {self.task(cast).dimension:,} numbers"
+        yield from rows.describe_clients(examples.owners, count, cast)
+        if cast.requests > 2 * count:
+            yield f"each row is met {cast.requests / count:,.0f} times, so it can be learnt by heart"
+
+    def task(self, cast: Cast) -> Task:
+        examples = _read(self.file, self)
+        dimension = examples.arms * examples.features.values.shape[1]
+        return Task(cast.clients, cast.requests, examples.arms, dimension, {"noise": 0.5})
+
+    def world(self, cast: Cast, stream: Stream) -> World:
+        examples = _read(self.file, self)
+        if self.split and self.split.alpha:
+            skewed = rows.SkewedRows(examples.labels, self.split.alpha, cast, stream)
+            return _Quiz(self.task(cast), examples, skewed)
+        dealt = rows.ClientRows(examples.owners, len(examples.labels), cast, stream)
+        return _Quiz(self.task(cast), examples, dealt)
+
+
+@cached_read
+def _read(path: Path, problem: Labelled) -> _Examples:
+    known = [problem.label, *(problem.features or ())]
+    table = read_table(path, known, several=True, form=problem.form())
+    label, client = table.column("label", problem.label), problem.client_column(table)
+    labels, names = classes(table, label)
+    if len(names) < 2 or len(names) > max(10, len(table) / 2):
+        found = f"{len(names):,} different value{'s' * (len(names) > 1)} in {len(table):,} rows"
+        raise InputError(f"{path}: {table.label(label)} has {found}, so it does not hold classes.", "label")
+    if problem.features is None:
+        columns = other_columns(table, [label, client])
+    else:
+        columns = columns_named(table, "features", problem.features)
+    features = problem.encoded(table, columns, [label])
+    width = features.values.shape[1]
+    made_of = f"{len(names):,} labels, each with {width - 1:,} features and a constant,"
+    rows.check_dimension(len(names) * width, made_of, features.widest)
+    owners = None if client is None else rows.Owners(*table.codes(client))
+    note = f"{table.describe()}: {len(table):,} rows, {len(names):,} labels in {table.label(label)}"
+    return _Examples(features, labels, len(names), owners, f"{note} ({listed(names)})")
+
+
+class _Quiz(World):
+    def __init__(self, task: Task, examples: _Examples, dealer: rows.ClientRows | rows.SkewedRows) -> None:
+        super().__init__(task)
+        self._examples, self._dealer, self._arms = examples, dealer, np.eye(task.arms)
+
+    def draw(self, times: np.ndarray, clients: np.ndarray) -> Draws:
+        drawn = self._dealer.draw(clients)
+        right = self._arms[self._examples.labels[drawn]]
+        return Draws(rows.contexts(self._examples.features.values[drawn], self._arms), right, right)

@@ -1,0 +1,204 @@
+"""A log of actions, rewards and propensities as a bandit, through a model of the rewards.
+
+Replaying the log itself would give the learner one row in K, and so distort all that depends on time.
+Instead each replicate fits the model anew, to a bootstrap sample of the log, and draws rewards from it.
+The spread of the replicates then includes what the log leaves unknown.
+"""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from netsim.contract.nodes import Task
+from netsim.core import files
+from netsim.core.errors import InputError
+from netsim.core.settings import Cast, Doubt, File, Text, identity
+from netsim.core.streams import Stream
+from netsim.problems.base import Draws, World
+from netsim.problems.clicks import CLICK_FACTS, draw_clicks
+from netsim.problems.data import action_log, reward_model, rows
+from netsim.problems.data.cache import cached
+from netsim.problems.data.features import Features, classes, columns_named, encode, listed, other_columns
+from netsim.problems.data.reward_model import Appraisal, RewardModel
+from netsim.traces.table import Table, read_table
+
+_METHOD = 1  # raise it when a change makes cached appraisals wrong
+
+
+class Logged(rows.TableProblem):
+    """Only the listed `features` are used, since a log has columns that are not known beforehand."""
+
+    action: Annotated[Text, Field(description="the column of what was shown")]
+    reward: Annotated[Text, Field(description="the column of what it earned, such as a click")]
+    propensity: Annotated[
+        Text, Field(description="the column of the action's chance, or `uniform` if all had the same")
+    ]
+    items: File | None = None
+    """A table with a row for each action: a column named as in the log, and the action's features."""
+
+    def _source(self) -> "_Source":
+        return _read(self.file, self, self.items and files.digest(self.items))
+
+    def supplies(self) -> tuple[int | None, int]:
+        source = self._source()
+        return len(source.owners.names) if source.owners else None, len(source.log.rewards)
+
+    def check(self, cast: Cast) -> Iterator[str]:
+        source = self._source()
+        log, appraisal = source.log, source.appraisal
+        yield from source.notes
+        yield from rows.describe_clients(source.owners, len(log.rewards), cast)
+        yield from action_log.doubts(log)
+        fit = f"on held-out rows the reward model saves {appraisal.skill:.2%} of a constant's loss"
+        yield fit if appraisal.ranks else Doubt(f"the log cannot rank protocols by regret: {fit}")
+
+    def task(self, cast: Cast) -> Task:
+        log = self._source().log
+        dimension = _arms(log).shape[1] * log.users.shape[1]
+        facts = CLICK_FACTS if log.clicks else {"noise": float(log.rewards.std())}
+        return Task(cast.clients, cast.requests, len(log.names), dimension, facts)
+
+    def world(self, cast: Cast, stream: Stream) -> World:
+        return _Fitted(self.task(cast), self._source(), cast, stream)
+
+    def named_categories(self, table: Table) -> list[int]:
+        """With `items`, a name in `categorical` may be of either table."""
+        if self.items is None:
+            return super().named_categories(table)
+        return table.matching(self.categorical)
+
+
+class _Sample(NamedTuple):
+    """One replicate's bootstrap sample of the log."""
+
+    model: RewardModel
+    policy_reward: float
+    errors: np.ndarray
+    """Rewards less the model's means."""
+
+
+class _Source:
+    """A log as it was read, and what has been fitted to it."""
+
+    def __init__(
+        self, log: action_log.Log, owners: rows.Owners | None, notes: Sequence[str], key: str
+    ) -> None:
+        self.log, self.owners, self.notes, self._key = log, owners, notes, key
+        self.sample = functools.lru_cache(maxsize=8)(self._sample)  # protocols share a replicate's
+
+    @functools.cached_property
+    def appraisal(self) -> Appraisal:
+        saved = cached("log", self._key, lambda: reward_model.appraise(self.log)._asdict())
+        return Appraisal(**{name: np.asarray(value).item() for name, value in saved.items()})
+
+    def _sample(self, stream: Stream) -> _Sample:
+        log, count = self.log, len(self.log.rewards)
+        drawn = stream.rng().integers(count, size=count)
+        model = reward_model.fit(log, np.bincount(drawn, minlength=count), self.appraisal.penalty)
+        errors = (log.rewards - model.of_actions(log.users, log.actions))[drawn]
+        return _Sample(model, float(log.rewards[drawn].mean()), errors - errors.mean())
+
+
+def _arms(log: action_log.Log) -> np.ndarray:
+    return np.eye(len(log.names)) if log.items is None else log.items
+
+
+@files.cached_read
+def _read(path: Path, problem: Logged, _items_version: str | None) -> _Source:
+    known = [problem.action, problem.reward, problem.propensity]
+    table = read_table(path, known, several=True, form=problem.form())
+    action, reward = table.column("action", problem.action), table.column("reward", problem.reward)
+    uniform = problem.propensity == "uniform" and not table.matching(["uniform"])
+    chances = [] if uniform else [table.column("propensity", problem.propensity)]
+    outcomes, client = [action, reward, *chances], problem.client_column(table)
+    if len(set(outcomes)) < len(outcomes):
+        raise InputError("`action`, `reward` and `propensity` must be different columns")
+    actions, names = classes(table, action)
+    if len(names) < 2:
+        raise InputError(f"{path}: {table.label(action)} shows one action, so there is no choice.", "action")
+    rewards = action_log.read_rewards(table, reward)
+    equal = np.full(len(table), 1 / len(names))
+    propensities = equal if uniform else action_log.read_propensities(table, chances[0])
+    users = problem.encoded(table, columns_named(table, "features", problem.features or ()), outcomes)
+    notes = [
+        f"{table.describe()}: {len(table):,} rows, {len(names):,} actions in {table.label(action)}, "
+        f"a mean reward of {rewards.mean():.3g} in {table.label(reward)}",
+        f"users: {users.note}",
+    ]
+    if problem.features is None and (unused := other_columns(table, [*outcomes, client])):
+        choices = listed([table.name(column) or str(column + 1) for column in unused])
+        notes.append(Doubt(f"no `features` are listed, so all users look alike. The log has: {choices}"))
+    items = None
+    if problem.items:
+        items = _read_items(problem.items, problem, table, table.name(action), names, notes)
+    width = users.values.shape[1]
+    across = len(names) if items is None else items.values.shape[1]
+    made_of = f"{across:,} {'actions' if items is None else 'features of an item'} by {width:,} of a user"
+    rows.check_dimension(across * width, made_of, users.widest + (items.widest if items else ""))
+    log = action_log.Log(users.values, actions, rewards, propensities, items and items.values, names)
+    owners = None if client is None else rows.Owners(*table.codes(client))
+    return _Source(log, owners, notes, f"{_METHOD} {identity(problem)}")
+
+
+def _read_items(
+    path: Path, problem: Logged, log: Table, heading: str, shown: Sequence[str], notes: list[str]
+) -> Features:
+    """The features of the actions that the log shows, in their order. Adds to `notes`."""
+    table = read_table(path, [heading], several=True)
+    found = table.matching([heading]) if heading else []
+    if len(found) != 1:
+        cause = f"needs one column that names the action, with the heading that the log has: '{heading}'."
+        raise InputError(f"{path} {cause}", "items")
+    codes, names = classes(table, found[0])
+    if repeated := [names[code] for code in np.flatnonzero(np.bincount(codes) > 1)]:
+        raise InputError(f"{path} has more than one row for: {listed(repeated)}", "items")
+    row_of = {names[code]: row for row, code in enumerate(codes.tolist())}
+    if missing := [name for name in shown if name not in row_of]:
+        raise InputError(f"{path} has no row for these actions of the log: {listed(missing)}", "items")
+    for name in problem.categorical:
+        if not table.matching([name]):
+            log.column("categorical", name)
+    table = table.take(np.array([row_of.pop(name) for name in shown]))
+    features = encode(table, other_columns(table, found), problem.named_categories(table), problem.components)
+    notes.append(f"items, from {table.describe()}: {features.note}")
+    if row_of:
+        cause = "the log never shows these items, so it cannot tell what they earn, and they are left out"
+        notes.append(Doubt(f"{cause}: {listed(list(row_of))}"))
+    if len(np.unique(features.values, axis=0)) < len(shown):
+        notes.append(Doubt("some items have the same features, so no learner can tell them apart"))
+    return features
+
+
+class _Fitted(World):
+    def __init__(self, task: Task, source: _Source, cast: Cast, stream: Stream) -> None:
+        super().__init__(task)
+        self._source, self._arms = source, _arms(source.log)
+        self._sample = source.sample(stream / "bootstrap")
+        self._dealer = rows.ClientRows(source.owners, len(source.log.rewards), cast, stream)
+        self._rng = (stream / "rewards").rng()
+
+    def draw(self, times: np.ndarray, clients: np.ndarray) -> Draws:
+        users, (model, _, errors) = self._source.log.users[self._dealer.draw(clients)], self._sample
+        means = model.means(users)
+        if model.clicks:
+            rewards = draw_clicks(means, self._rng)
+        else:
+            rewards = means + errors[(self._rng.random((len(means), 1)) * len(errors)).astype(np.int64)]
+        return Draws(rows.contexts(users, self._arms), means, rewards)
+
+    def columns(self, answer: Any) -> Mapping[str, Any]:
+        log, appraisal = self._source.log, self._source.appraisal
+        return {
+            "log_rows": len(log.rewards),
+            **({"log_clicks": int(log.rewards.sum())} if log.clicks else {}),
+            "log_policy_reward": self._sample.policy_reward,
+            "log_uniform_reward": appraisal.uniform,
+            "log_uniform_error": appraisal.uniform_error,
+            "log_skill": appraisal.skill,
+            "log_skill_error": appraisal.skill_error,
+            "log_ranks": appraisal.ranks,
+        }

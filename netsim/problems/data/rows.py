@@ -1,0 +1,164 @@
+"""What the problems made from a table share: their keys, whose rows are whose, and the arms' contexts."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from netsim.core import limits
+from netsim.core.errors import InputError
+from netsim.core.settings import Cast, Count, Doubt, File, Named, Positive, Text
+from netsim.core.streams import Stream
+from netsim.problems.base import Problem
+from netsim.problems.data.features import Features, columns_named, encode, listed
+from netsim.traces.form import TableKeys
+from netsim.traces.table import Table
+
+Columns = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+]
+
+
+class Owners(NamedTuple):
+    """A column of clients: each row's number, and the names by first appearance."""
+
+    codes: np.ndarray
+    names: Sequence[str]
+
+
+class Split(Named):
+    """How rows are dealt to clients: `even`, or with a mix of labels drawn from a Dirichlet for each."""
+
+    type: Annotated[Literal["even", "dirichlet"], Field(description="even or dirichlet")]
+    alpha: Positive | None = None
+    """The smaller it is, the fewer labels a client sees."""
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return {"type": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _alpha_fits(self) -> Self:
+        if self.type == "even":
+            self.refuse(["alpha"], "on an `even` split")
+        elif self.alpha is None:
+            raise InputError("missing: how alike the clients' labels are, such as 0.3", "alpha")
+        return self
+
+
+class TableProblem(Problem, TableKeys):
+    """Each request is a row of `file`, drawn at random from its client's rows."""
+
+    file: Annotated[File, Field(description="a table with a row for each example")]
+    features: Columns | None = None
+    categorical: Columns = ()
+    """Columns whose numbers are names, such as postcodes."""
+    components: Count | None = None
+    """Keep only this many principal components of the features."""
+    client: Text | None = None
+
+    def encoded(self, table: Table, columns: Sequence[int], outcomes: Collection[int]) -> Features:
+        """The features in these columns, none of which may give away an outcome."""
+        if leaked := [column for column in columns if column in outcomes]:
+            cause = f"{table.label(leaked[0])} is not known before the decision, so it cannot be a feature"
+            raise InputError(cause, "features")
+        return encode(table, columns, self.named_categories(table), self.components)
+
+    def named_categories(self, table: Table) -> list[int]:
+        """The columns of this table that `categorical` lists."""
+        return columns_named(table, "categorical", self.categorical)
+
+    def client_column(self, table: Table) -> int | None:
+        return None if self.client is None else table.column("client", self.client)
+
+
+def check_dimension(dimension: int, made_of: str, hint: str) -> None:
+    """Refuse contexts that are past the limit, and say how to make them smaller."""
+    if dimension > limits.DIMENSION:
+        cause = f"{made_of} make contexts of {dimension:,} numbers; the limit is {limits.DIMENSION:,}."
+        raise InputError(f"{cause}{hint} List fewer `features`, or set `components`.")
+
+
+def contexts(users: np.ndarray, arms: np.ndarray) -> np.ndarray:
+    """For each request and arm, the outer product of the arm's features and the user's.
+
+    If `arms` is the identity, each arm has the user's features in a block of its own.
+    """
+    return (arms[None, :, :, None] * users[:, None, None, :]).reshape(len(users), len(arms), -1)
+
+
+def describe_clients(owners: Owners | None, rows: int, cast: Cast) -> Iterator[str]:
+    """What `netsim check` says of whose rows are whose. Raises if the clients cannot all have some."""
+    if owners is None:
+        return
+    chosen = _owners_of_clients(owners, cast)
+    if cast.names and owners.names[chosen[0]] == cast.names[0]:
+        yield f"each of the {len(cast.names):,} clients in the arrivals gets the rows with its name"
+    elif cast.names:
+        yield Doubt("no name in the arrivals is in the `client` column, so they are paired in turn")
+    used = int(np.isin(owners.codes, chosen).sum())
+    if used < rows:
+        yield f"{cast.clients:,} of the table's {len(owners.names):,} clients take part, with {used:,} rows"
+
+
+def _owners_of_clients(owners: Owners, cast: Cast) -> list[int]:
+    """For each client, its number in the column: by name, if the arrivals have the same names."""
+    if cast.clients > len(owners.names):
+        raise InputError(f"names {len(owners.names):,} clients, too few for {cast.clients:,}", "client")
+    numbers = {name: number for number, name in enumerate(owners.names)}
+    unknown = [name for name in cast.names or () if name not in numbers]
+    if 0 < len(unknown) < len(cast.names or ()):
+        raise InputError(f"has no rows for these clients of the arrivals: {listed(unknown)}", "client")
+    named = [] if unknown else [numbers[name] for name in cast.names or ()]
+    return list(dict.fromkeys([*named, *numbers.values()]))[: cast.clients]
+
+
+class Pools:
+    """Groups of rows. A row is drawn from its group with equal chance, and put back."""
+
+    def __init__(self, groups: np.ndarray, stream: Stream) -> None:
+        self._rows, self._sizes = groups.argsort(kind="stable"), np.bincount(groups)
+        self._starts, self._rng = self._sizes.cumsum() - self._sizes, stream.rng()
+
+    def draw(self, groups: np.ndarray) -> np.ndarray:
+        """One row from each of these groups."""
+        places = (self._rng.random(len(groups)) * self._sizes[groups]).astype(np.int64)
+        return self._rows[self._starts[groups] + places]
+
+
+class ClientRows:
+    """One replicate's rows for each client: its own by a column, or an even share dealt at random.
+
+    With more clients than rows, several clients have the same row.
+    """
+
+    def __init__(self, owners: Owners | None, rows: int, cast: Cast, stream: Stream) -> None:
+        if owners:
+            groups, self._groups = owners.codes, np.array(_owners_of_clients(owners, cast))
+        else:
+            groups = (stream / "split").rng().permutation(rows) % cast.clients
+            self._groups = np.arange(cast.clients) % rows
+        self._pools = Pools(groups, stream / "rows")
+
+    def draw(self, clients: np.ndarray) -> np.ndarray:
+        """The row of each of these clients' next request."""
+        return self._pools.draw(self._groups[clients])
+
+
+class SkewedRows:
+    """Each client has its own mix of labels, and draws a label and then any row that has it.
+
+    The mix is Dirichlet, with `alpha` for each label if they are equally common, and otherwise in
+    proportion, so that the average client sees the table's own mix.
+    """
+
+    def __init__(self, labels: np.ndarray, alpha: float, cast: Cast, stream: Stream) -> None:
+        counts = np.bincount(labels)
+        mixes = (stream / "split").rng().dirichlet(alpha * counts / counts.mean(), cast.clients)
+        self._edges = mixes.cumsum(axis=1)[:, :-1]
+        self._pools, self._rng = Pools(labels, stream / "rows"), (stream / "labels").rng()
+
+    def draw(self, clients: np.ndarray) -> np.ndarray:
+        """The row of each of these clients' next request."""
+        return self._pools.draw((self._rng.random((len(clients), 1)) >= self._edges[clients]).sum(axis=1))
