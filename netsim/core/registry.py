@@ -56,6 +56,8 @@ _BUILT_IN = {
         "linear": "problems.linear.problem:Linear",
         "recorded": "problems.data.recorded:Recorded",
         "fixed-arms": "problems.linear.fixed_arms:FixedArms",
+        "labelled": "problems.data.labelled:Labelled",
+        "logged": "problems.data.logged:Logged",
         "movielens": "problems.data.movielens:MovieLens",
         "collaborative": "problems.collaborative.problem:Collaborative",
     },

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.core.settings import Doubt
 from netsim.traces.access_logs import open_access_log, usual_client
@@ -102,6 +103,21 @@ def _read(path: Path, keys: LogKeys) -> _Unsorted:
     return _Unsorted(elapsed(table, when, read.columns[0], keys.speedup), codes, names, note, doubts)
 
 
+@cached_read
+def read_anonymous(path: Path, keys: LogKeys) -> Requests:
+    """A log that says only when each request came. It has no clients and no names."""
+    document = Document(path, keys.form)
+    known = [keys.time] if keys.time else USUAL_TIME
+    opening = open_access_log(document) or open_table(document, known)
+    when = _time_column(opening.start, keys.time)
+    table = opening.whole([when, *(date_beside(opening.start, when) or ())], _ROW_BYTES)
+    table = with_dates_joined(table, when)
+    read = instants(table, [when], keys.unit, keys.dates, seconds_by_default=True)
+    times = np.sort(elapsed(table, when, read.columns[0], keys.speedup))
+    note = f"{table.describe()}: times in {table.label(when)} {read.note}"
+    return Requests(times, np.empty(0, np.int32), pa.array([], pa.string()), [note])
+
+
 def _open(document: Document, keys: LogKeys) -> tuple[Opening, int, int]:
     """The log, and its columns of clients and of times."""
     client, time = keys.client, keys.time
@@ -111,14 +127,22 @@ def _open(document: Document, keys: LogKeys) -> tuple[Opening, int, int]:
         known = [*([client] if client else USUAL_CLIENT), *([time] if time else USUAL_TIME)]
         opening = open_table(document, known, several=True)
     start = opening.start
-    who = _client_column(start, client)
-    own_times = [] if time or start.matching(USUAL_TIME) else _called(start, _SERVERS_TIME)
-    when = own_times[0] if len(own_times) == 1 else start.column("time", time, USUAL_TIME)
+    try:
+        who = _client_column(start, client)
+    except InputError as error:
+        hint = "" if client else " If the log does not say who asked, set `anonymous: true`."
+        raise InputError(error.cause + hint, error.key) from None
+    when = _time_column(start, time)
     if who == when:
         raise fault(
             start.path, None, f"{start.label(who)} cannot hold both the client and the time.", "client"
         )
     return opening, who, when
+
+
+def _time_column(table: Table, given: str | None) -> int:
+    own = [] if given or table.matching(USUAL_TIME) else _called(table, _SERVERS_TIME)
+    return own[0] if len(own) == 1 else table.column("time", given, USUAL_TIME)
 
 
 def _client_column(table: Table, given: str | None) -> int:

@@ -1,10 +1,10 @@
 """Arrivals replayed from a log of requests."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from netsim.core import limits
 from netsim.core.errors import InputError
@@ -12,7 +12,7 @@ from netsim.core.settings import Cast, File, Positive, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds
 from netsim.traces.form import TableKeys
-from netsim.traces.requests import LogKeys, Ports, Requests, read_requests
+from netsim.traces.requests import LogKeys, Ports, Requests, read_anonymous, read_requests
 from netsim.traces.tabular.dates import Order
 from netsim.traces.tabular.text import counted
 from netsim.workload.arrivals import Arrivals, Block
@@ -34,10 +34,18 @@ class RequestLog(Arrivals, TableKeys):
     ports: Ports | None = None
     """What to do with the port in a client's `address:port`."""
     speedup: Positive = 1
+    anonymous: bool | None = None
+    """The log does not say who asked, so each request goes to one of the `clients` at random."""
+
+    @model_validator(mode="after")
+    def _no_column_of_clients(self) -> Self:
+        if self.anonymous:
+            self.refuse(["client", "ports"], "on an `anonymous` log")
+        return self
 
     def _log(self, requests: int | None) -> Requests:
         keys = LogKeys(self.client, self.time, self.unit, self.dates, self.ports, self.speedup, self.form())
-        log = read_requests(self.file, keys)
+        log = (read_anonymous if self.anonymous else read_requests)(self.file, keys)
         if requests is not None and requests > len(log.times):
             cause = f"{self.file} has {len(log.times):,} requests, fewer than the {requests:,} asked for."
             raise InputError(f"{cause} Lower `requests`, or leave it out.", "file")
@@ -45,6 +53,8 @@ class RequestLog(Arrivals, TableKeys):
 
     def supplies(self, requests: int | None) -> tuple[Sequence[str], int]:
         log = self._log(requests)
+        if self.anonymous:
+            return [], requests or len(log.times)
         clients = log.clients[:requests]
         names = log.names[: int(clients.max()) + 1]
         if len(names) > limits.CLIENTS:
@@ -63,16 +73,18 @@ class RequestLog(Arrivals, TableKeys):
         span = format_seconds(self.span(cast) * self.speedup)
         if self.speedup != 1:
             span += f", replayed in {format_seconds(self.span(cast))}"
-        return [
-            *log.notes,
-            f"{part}{counted(len(log.times), 'request')} by {counted(len(names), 'client')} over {span}",
-        ]
+        who = f"by {counted(len(names), 'client')}"
+        if self.anonymous:
+            who = f"dealt at random to {counted(cast.clients, 'client')}"
+        return [*log.notes, f"{part}{counted(len(log.times), 'request')} {who} over {span}"]
 
     def span(self, cast: Cast) -> float:
         return int(self._log(cast.requests).times[cast.requests - 1]) / SECOND
 
     def blocks(self, cast: Cast, stream: Stream, weights: np.ndarray | None) -> Iterator[Block]:
-        log = self._log(cast.requests)
+        log, rng = self._log(cast.requests), (stream / "clients").rng()
         for first in range(0, cast.requests, BLOCK):
             rows = slice(first, min(first + BLOCK, cast.requests))
-            yield log.times[rows].copy(), log.clients[rows].astype(np.int64)
+            times = log.times[rows].copy()
+            clients = rng.integers(cast.clients, size=len(times)) if self.anonymous else log.clients[rows]
+            yield times, clients.astype(np.int64)
