@@ -155,7 +155,8 @@ def _together(study: Grid) -> Jobs:
     if not _varied(study.dimensions):
         yield FigureJob("three measures", subject, _DOTS, three_panels(study, None, staleness, [None]))
     for axis in _along(study, study.dimensions):
-        places, some = _places(study, _others(study, axis), _MOST_COLUMNS)
+        others = _others(study, axis)
+        places, some = _places(study, others, _MOST_COLUMNS if len(others) < 2 else _FEW_PANELS)
         settings = pinned(study, free=[axis])
         panels = three_panels(study, axis.keys[0], staleness, [settings | place for place in places])
         yield FigureJob(_against("three measures", axis), _against(subject, axis), _BANDS + some, panels)

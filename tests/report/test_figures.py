@@ -161,11 +161,26 @@ def test_a_folder_of_the_first_release_is_within_one_checkpoint_of_that(results)
     assert abs(np.interp(x, *by_count.to_numpy().T) - truth).max() > one_step, "mean times would be wrong"
 
 
+def test_staleness_in_such_a_folder_is_not_spread_over_the_silence_between_bursts(results):
+    x, y = lines(drawn(figures.over_time, without_steps(results), measure="age_mean_s", at=BURSTS))[
+        0
+    ].get_data()
+    curves = bursty(results, "curves", "async")
+    curves = curves.assign(
+        time_s=np.minimum(curves["time_s"], curves["run"].map(results.runs.set_index("run")["span_s"])),
+        ages=curves["age_mean_s"] * curves["served"],
+    )
+    steps = curves[["ages", "served"]] - curves.groupby("run")[["ages", "served"]].shift(fill_value=0)
+    sums = in_windows(steps.join(curves[["run", "time_s"]]), "time_s", x).sum()
+    means = (sums["ages"] / sums["served"]).groupby(level=0).mean()
+    assert y == approx(means.reindex(range(len(x))).to_numpy(), nan_ok=True)
+    assert not (y > x + x[0]).any(), "no snapshot is older than the run"
+
+
 def test_the_first_releases_own_folder_has_curves_and_a_mean_load():
     old = netsim.load(Path(__file__).parents[1] / "releases" / "format-1")
-    first = Grid(old)
-    cell = next(cell for cell in first.best(first.select(first.hold(None))))
-    runs = first.runs[first.runs["cell"] == cell.number]
+    grid = Grid(old)
+    runs = grid.runs[grid.runs["cell"] == grid.best(grid.select(grid.hold(None)))[0].number]
     assert lines(drawn(figures.over_time, old))[0].get_ydata()[-1] == approx(runs["regret_offered"].mean())
     x, y = lines(drawn(figures.server_load, old))[0].get_data()
     assert y.sum() * 2 * x[0] == approx(runs["bytes_total"].mean())
@@ -253,9 +268,9 @@ def test_a_line_that_changes_setting_is_dotted_there_and_labels_every_point(tune
 
 def test_rows_and_squares_name_their_settings(tuned):
     assert rows(drawn(figures.differences, tuned, baseline="sync")) == [
-        "threshold 0.1, 0.01 s",
-        "threshold 0.1, 0.1 s",
-        "threshold 10, 2 s",
+        "0.01 s (threshold 0.1)",
+        "0.1 s (threshold 0.1)",
+        "2 s (threshold 10)",
     ]
     assert rows(drawn(figures.differences, tuned, baseline="async"))[-1] == "2 s; baseline threshold 10"
     axes = [(LATENCY, [0, 1]), ("clients", [2, 4]), (THRESHOLD, [1, 2], "async")]

@@ -42,6 +42,11 @@ class _Totals(NamedTuple):
     def at(self, places: np.ndarray) -> "_Totals":
         return _Totals(places, np.interp(places, self.x, self.amount), np.interp(places, self.x, self.weight))
 
+    def up_to(self, places: np.ndarray) -> "_Totals":
+        """The totals of the latest row at each place. Interpolation would put decisions into a silence."""
+        rows = self.x.searchsorted(places, "right") - 1
+        return _Totals(places, self.amount[rows], self.weight[rows])
+
     @property
     def last_change(self) -> float:
         return float(self.x[1:][np.diff(self.amount) != 0].max(initial=0))
@@ -94,7 +99,8 @@ def _quotient(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 
 
 def _curve(study: Grid, runs: Sequence[_Totals], edges: np.ndarray, column: str, rate: bool) -> Curve:
-    read, middles = [run.at(edges) for run in runs], (edges[:-1] + edges[1:]) / 2
+    read = [run.up_to(edges) if is_mean(column) else run.at(edges) for run in runs]
+    middles = (edges[:-1] + edges[1:]) / 2
     if column == REWARD_RATIO:
         return _averaged(study, edges, [_quotient(run.amount, run.weight) for run in read])
     if is_mean(column):
@@ -135,8 +141,12 @@ def _in_windows(
 
 def at_equal_times(study: Grid, cells: Sequence[Cell], column: str, rate: bool = False) -> dict[int, Curve]:
     """By cell number: a total so far, its rise a second, or a mean over each window's decisions."""
-    curves = {}
-    for cell, runs, edges in _in_windows(study, cells, column, _windows(column, rate)):
+    curves, most = {}, _windows(column, rate)
+    if is_mean(column) and not has_steps(study) and len(rows := study.rows("curves", cells)):
+        # No window is shorter than the usual time between two checkpoints, or it would be empty.
+        longest = rows["requests"].groupby(rows["run"]).diff().fillna(rows["requests"]).max()
+        most = min(most, int(rows["requests"].max() // max(longest, 1)) or 1)
+    for cell, runs, edges in _in_windows(study, cells, column, most):
         spans = pd.Series(study.values(cell, "span_s"))
         if rate and spans.min() > 0.9 * spans.max():  # the fall as the requests run out would tell nothing
             edges = edges[edges <= spans.min()]

@@ -78,8 +78,10 @@ def spread_rows(study: Grid, cells: Sequence[Cell], most: int = 16) -> tuple[lis
     varying = [axis for axis in study.conditions if len({cell.levels[axis] for cell in rows}) > 1]
 
     def name(cell: Cell) -> str:
-        who = cell.name if len(protocols) > 1 or not varying else cell.setting
-        return ", ".join(filter(None, [who, *(axis.texts[cell.levels[axis]] for axis in varying)]))
+        place = ", ".join(axis.texts[cell.levels[axis]] for axis in varying)
+        if len(protocols) > 1 or not place:
+            return ", ".join(filter(None, [cell.name, place]))
+        return f"{place} ({cell.setting})" if cell.setting else place
 
     return rows, list(map(name, rows))
 
