@@ -86,6 +86,11 @@ _BUILT_IN = {
         "sessions": "workload.availability:Sessions",
         "intervals": "workload.intervals:Intervals",
     },
+    "downtime": {
+        "intervals": "workload.downtime:ListedDowntime",
+        "on-off": "workload.downtime:RandomDowntime",
+        "daily": "workload.downtime:DailyDowntime",
+    },
     "latency": {
         "constant": "numerics.delays:Constant",
         "uniform": "numerics.delays:Uniform",

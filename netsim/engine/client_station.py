@@ -5,7 +5,7 @@ calls `refresh`. Only crashes and the returns from them are scheduled, because e
 After the last request, a crashed client starts again only if the server awaits it or sends to it.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from netsim.contract.messages import Message
@@ -33,15 +33,25 @@ class Surroundings(NamedTuple):
 
 
 class ClientStation(Station):
-    """The `ClientTransport` of one `host`, which is set later. `effect` is what an outage does to it."""
+    """The `ClientTransport` of one `host`, which is set later. `effect` is what an outage does to it.
 
-    __slots__ = ("_around", "_connection", "_effect", "_waker", "_watcher", "host", "presence")
+    `jitter` gives its waits before it connects again, after an outage of either end.
+    """
+
+    __slots__ = (
+        *("_around", "_both_back", "_connection", "_connects", "_effect", "_jitter"),
+        *("_waker", "_watcher", "host", "presence"),
+    )
     host: ClientHost
 
-    def __init__(self, around: Surroundings, node: int, presence: Presence, effect: str) -> None:
+    def __init__(
+        self, around: Surroundings, node: int, presence: Presence, effect: str, jitter: Iterator[int] | None
+    ) -> None:
         super().__init__(around.clock, node, set() if effect == "crash" else None)
         self._around, self.presence, self._effect = around, presence, effect
         self._connection = Connection(self, around.observer.traffic)
+        self._jitter = jitter
+        self._both_back = self._connects = 0  # after the last outage that its connection has met
         self._waker: Alarm | None = None  # for the queue, at the end of a sleep
         self._watcher: Alarm | None = None  # for the next crash or return
 
@@ -53,7 +63,6 @@ class ClientStation(Station):
         if now >= presence.changes:
             if presence.advance(now):
                 self.host.left()
-                self._connection.broken = True
                 if self._effect == "crash":
                     self._crash()
             self.watch()
@@ -115,7 +124,18 @@ class ClientStation(Station):
 
     def away_until(self) -> int | None:
         """When messages may cross again; None if they may now."""
-        return self.presence.end if self.presence.away else None
+        own, server = self.presence, self._around.server.refresh()
+        if own.away or server.away:
+            return own.end if own.away else server.end
+        both_back = own.returned if own.returned > server.returned else server.returned
+        if both_back != self._both_back:
+            self._both_back, self._connection.broken = both_back, True
+            self._connects = both_back + (next(self._jitter) if self._jitter else 0)
+        return self._connects if self.clock.now < self._connects else None
+
+    def next_outage(self) -> int:
+        """When either end next leaves, while both are there."""
+        return min(self.presence.start, self._around.server.refresh().start)
 
     def open_route(self, ends: Ends) -> Route:
         """The client's route to the server."""

@@ -36,6 +36,8 @@ class Clock(simpy.Environment):
         """Whether requests are still to come."""
         self.given_up = False
         """Whether clients' returns have brought no progress for so long that none is waited for."""
+        self.packet_steps = 0
+        """The events so far that only moved a transport's packets along."""
         self.error: BaseException | None = None
         self._cancelled = 0  # alarms, still in the heap
 

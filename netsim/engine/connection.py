@@ -1,7 +1,8 @@
 """One client's reliable, ordered connection, through its outages.
 
-Nothing crosses while the client is away: a message not yet sent waits, and one in flight lands after
-the return. A crash loses both. When a message arrives and what it costs is for the `Route` to say.
+Nothing crosses while either end is away, and a message not yet sent waits. One in flight lands after the
+return if its route outlasts outages, and otherwise is sent again on a new connection. A crash loses both
+kinds. When a message arrives and what it costs is for the `Route` to say.
 """
 
 from collections import deque
@@ -12,7 +13,7 @@ from netsim.contract.messages import Message
 from netsim.core.units import NEVER
 from netsim.engine.clock import AVAILABILITY, DELIVERY, Alarm, Clock
 from netsim.engine.outbox import Outbox
-from netsim.network.transports.base import Ends, Route
+from netsim.network.transports.base import Ends, Route, Sent
 from netsim.observer.traffic import UNDELIVERED, Parcel, Traffic
 
 
@@ -25,6 +26,7 @@ class Owner(Protocol):
 
     def refresh(self) -> object: ...
     def away_until(self) -> int | None: ...
+    def next_outage(self) -> int: ...
     def open_route(self, ends: Ends) -> Route: ...
     def landed(self, parcel: Parcel) -> None: ...
 
@@ -33,8 +35,8 @@ class Connection:
     """Both directions between one client and the server. It is its route's `Ends`."""
 
     __slots__ = (
-        *("_blocked", "_clock", "_flying", "_outbox", "_owed"),
-        *("_owner", "_route", "_stuck", "_traffic", "broken"),
+        *("_blocked", "_clock", "_copies", "_cut_at", "_flying", "_outbox", "_owed"),
+        *("_owner", "_route", "_severed", "_stuck", "_traffic", "broken"),
     )
 
     def __init__(self, owner: Owner, traffic: Traffic) -> None:
@@ -42,12 +44,15 @@ class Connection:
         self._route: Route | None = None
         self.broken = False
         """Whether there has been an outage since it was last used."""
+        self._cut_at = NEVER  # when an outage will end a route that does not outlast it
+        self._copies = [0, 0]  # bytes resent after their message arrived, which the next one that way bears
         self._empty()
 
     def _empty(self) -> None:
         self._outbox: Outbox | None = None
         self._flying: list[deque[Parcel] | None] = [None, None]  # down and up; even an empty deque is large
         self._stuck: list[bool] = []  # the directions of landings that an outage holds up
+        self._severed = False  # whether those in flight must be sent again
         self._blocked = False
         self._owed = 0  # bytes spent on connecting, which the next message bears
 
@@ -87,13 +92,13 @@ class Connection:
             return True
         self._blocked = True
         if until < NEVER and not self._clock.given_up:
-            self._alarm(until, AVAILABILITY, self._resume, None)
+            Alarm(self._clock, until, AVAILABILITY, self._resume, None, self._owner.alarms)
         return False
 
     def _resume(self, _: None) -> None:
         self._blocked = False
         self._owner.refresh()
-        if not (self._stuck or self._outbox) or not self._usable():
+        if not (self._stuck or self._severed or self._outbox) or not self._usable():
             return
         now, stuck, outbox = self._clock.now, self._stuck, self._outbox
         self._stuck, self._outbox = [], None
@@ -102,8 +107,24 @@ class Connection:
             self._owed = 0
         for up in stuck:
             self.arrives(up, now)
+        if self._severed:
+            self._send_again(now)
         for parcel in outbox.worth_sending() if outbox else ():
             self._transmit(parcel, now)
+
+    def _sever(self, _: Any) -> None:
+        """An outage begins, and what the route had planned will not happen."""
+        self._owner.refresh()
+        if any(self._flying):
+            self._severed = True
+            self._usable()
+
+    def _send_again(self, now: int) -> None:
+        self._severed = False
+        for parcel in [parcel for parcels in self._flying for parcel in parcels or ()]:
+            cost = self._set_out(parcel, now).cost
+            self._traffic.surcharge(parcel, now, cost + self._owed, resent=cost)
+            self._owed = 0
 
     # Crossing
 
@@ -112,9 +133,16 @@ class Connection:
             self._route = self._owner.open_route(self)
         return self._route
 
+    def _set_out(self, parcel: Parcel, now: int) -> Sent:
+        route = self._opened()
+        if not route.outlasts_outages:
+            self._cut_at = self._owner.next_outage()
+        return route.send(parcel.up, parcel.message.size, now)
+
     def _transmit(self, parcel: Parcel, now: int) -> None:
-        parcel.wire, cost, resent = self._opened().send(parcel.up, parcel.message.size, now)
-        self._traffic.sent(parcel, now, cost + self._owed, resent)
+        parcel.wire, cost, resent = self._set_out(parcel, now)
+        copies, self._copies[parcel.up] = self._copies[parcel.up], 0
+        self._traffic.sent(parcel, now, cost + copies + self._owed, resent + copies)
         self._owed = 0
         flying = self._flying[parcel.up] = self._flying[parcel.up] or deque()
         flying.append(parcel)
@@ -136,16 +164,25 @@ class Connection:
         if flying := self._flying[up]:
             self._traffic.surcharge(flying[0], self._clock.now, size, resent)
 
-    def _alarm(self, time: int, priority: int, act: Callable[[Any], None], argument: Any) -> Alarm:
-        return Alarm(self._clock, time, priority, act, argument, self._owner.alarms)
-
     # What the route asks
 
     def arrives(self, up: bool, time: int) -> None:
-        self._alarm(time, DELIVERY, self._land, up)
+        self._unless_cut(time, self._land, up)
 
     def wake(self, time: int, act: Callable[[int], None]) -> Alarm:
-        return self._alarm(time, DELIVERY, act, time)
+        return self._unless_cut(time, self._wake_route, act)
 
     def resent(self, up: bool, size: int) -> None:
-        self._surcharge(up, size, resent=size)
+        if self._flying[up]:
+            self._surcharge(up, size, resent=size)
+        else:
+            self._copies[up] += size
+
+    def _unless_cut(self, time: int, act: Callable[[Any], None], argument: Any) -> Alarm:
+        if time < self._cut_at:
+            return Alarm(self._clock, time, DELIVERY, act, argument, self._owner.alarms)
+        return Alarm(self._clock, self._cut_at, AVAILABILITY, self._sever, None, self._owner.alarms)
+
+    def _wake_route(self, act: Callable[[int], None]) -> None:
+        self._clock.packet_steps += 1
+        act(self._clock.now)

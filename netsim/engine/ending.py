@@ -3,7 +3,8 @@
 - After the last request, it goes on while a live event is scheduled: a message, a timer or a queue's turn.
 - With none left, it waits for the return of a crashed client that the server needs.
 - After a long run of events with no progress, it gives up on returns. After another, it ends. So neither
-  clients that never stay long enough nor endless timers can hang it.
+  clients that never stay long enough nor endless timers can hang it. A transport's own steps do not
+  count, since a large message takes many, and they come to an end.
 - It has stalled if the server then still waits for something.
 """
 
@@ -28,8 +29,9 @@ class Ending:
         patience = left = 20_000 + 200 * len(self._clients.built) + 4 * self._observer.traffic.count
         last = None
         while clock.live > 0 or (clock.live == 0 and self._await_a_return()):
+            packet_steps = clock.packet_steps
             clock.step()
-            left -= 1
+            left -= clock.packet_steps == packet_steps
             progress = self._observer.decisions.observations + self._observer.ledger.settled
             if progress != last:
                 last, left = progress, patience
@@ -45,6 +47,8 @@ class Ending:
     def _await_a_return(self) -> bool:
         """Keep the run alive until a crashed client that the server needs is back; False if none will be."""
         returns, clock = self._returns, self._clock
+        if self._server.refresh().gone:
+            return False
         while returns and (returns[-1][0] <= clock.now or not self._server.awaits(returns[-1][1])):
             returns.pop()
         if not returns and not clock.given_up:
@@ -60,7 +64,9 @@ class Ending:
         return clock.live > 0
 
     def _stall(self, wait: Wait) -> str | None:
-        clients = self._clients
+        clients, server = self._clients, self._server.refresh()
+        if server.gone and wait.clients:
+            return f"{wait.what} waits for the server, gone since {format_seconds(server.start / SECOND)}"
         gone = [station for station in map(clients.station, sorted(wait.clients)) if station.refresh().gone]
         if gone:
             first, others = gone[0], len(gone) - 1

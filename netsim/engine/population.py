@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.contract.nodes import Deployment
+from netsim.contract.nodes import SERVER, Deployment
 from netsim.core.units import NEVER, SECOND
 from netsim.engine.client import ClientHost
 from netsim.engine.client_station import ClientStation, Surroundings
@@ -84,12 +84,17 @@ class Population:
 
     def outages(self, now: int) -> dict[str, Any]:
         """The `outages` table, of those that have begun by now. With none, it has no columns."""
-        rows = [
-            (client, start / SECOND, end / SECOND if end < NEVER else math.nan, cohort.effect)
+        clients = (
+            (client, cohort.effect, timeline(client))
             for cohort, timeline in zip(self._setup.cohorts, self._timelines, strict=True)
             if timeline and cohort.availability
             for client in cohort.members
-            for start, end in itertools.takewhile(lambda outage: outage[0] <= now, merged(timeline(client)))
+        )
+        machines = itertools.chain([(SERVER, "disconnect", self._setup.server_outages())], clients)
+        rows = [
+            (node, start / SECOND, end / SECOND if end < NEVER else math.nan, effect)
+            for node, effect, outages in machines
+            for start, end in itertools.takewhile(lambda outage: outage[0] <= now, merged(outages))
         ]
         return dict(zip(("client", "from_s", "to_s", "effect"), zip(*rows, strict=True), strict=False))
 
@@ -110,7 +115,9 @@ class Population:
         stream = self._setup.stream / "compute" / client
         computing = cohort.compute.delays(stream, client, self._casts[index]) if cohort.compute else None
         presence = Presence(timeline(client)) if timeline else ALWAYS
-        station = self.built[client] = ClientStation(self._around, client, presence, cohort.effect)
+        stream, waits = self._setup.stream / "reconnect" / client, cohort.access.reconnect_jitter
+        jitter = waits.delays(stream, client, self._casts[index]) if waits else None
+        station = self.built[client] = ClientStation(self._around, client, presence, cohort.effect, jitter)
         station.host = ClientHost(station, self._probe, self, self._deployment, self._world, computing)
         station.watch()
         return station

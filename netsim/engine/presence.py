@@ -1,4 +1,4 @@
-"""A client's place in its timeline of outages."""
+"""A machine's place in its timeline of outages."""
 
 from collections.abc import Iterable
 
@@ -9,10 +9,12 @@ from netsim.workload.availability import Outage, merged
 class Presence:
     """Whether it is `away`, and the `start` and `end` of this outage, or else of the next."""
 
-    __slots__ = ("_outages", "away", "changes", "end", "start")
+    __slots__ = ("_outages", "away", "changes", "end", "returned", "start")
 
     def __init__(self, outages: Iterable[Outage]) -> None:
         self._outages = merged(outages)
+        self.returned = 0
+        """When its last outage ended; 0 if none has."""
         self._next()
 
     def _next(self) -> None:
@@ -26,6 +28,7 @@ class Presence:
         began = False
         while now >= self.changes:
             if self.away:
+                self.returned = self.end
                 self._next()
             else:
                 began, self.away, self.changes = True, True, self.end

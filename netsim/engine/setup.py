@@ -1,6 +1,6 @@
 """What the engine is given: built models, and nothing of where they came from."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,8 @@ from netsim.numerics.delays import Latency
 from netsim.problems.base import Problem
 from netsim.protocols.base import Protocol
 from netsim.workload.arrivals import Arrivals, Block
-from netsim.workload.availability import Availability
+from netsim.workload.availability import Availability, Outage
+from netsim.workload.downtime import Downtime
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,8 @@ class Setup:
     def requests(self) -> Iterator[Block]:
         """The times and clients of all requests. They are drawn on demand, and the same on each call."""
         yield from self.arrivals.blocks(self.cast, self.stream / "arrivals", self.weights)
+
+    def server_outages(self) -> Iterable[Outage]:
+        """When the server is away, from the start."""
+        downtime = self.network.server.availability
+        return downtime.outages(self.stream / "downtime") if isinstance(downtime, Downtime) else ()

@@ -9,6 +9,7 @@ from netsim.engine.ending import Ending
 from netsim.engine.feeder import Feeder, Progress
 from netsim.engine.host import ServerHost
 from netsim.engine.population import Population
+from netsim.engine.presence import Presence
 from netsim.engine.setup import Setup
 from netsim.engine.station import ServerStation
 from netsim.network.gateway import Gateway
@@ -43,8 +44,9 @@ class Run:
         deployment = setup.protocol.deploy(world.task, stream / "protocol")
         observer = self._observer = Observer(world.task, deployment, sink, setup.record, setup.warmup)
         probe = self.probe = RunProbe(observer, lambda: clock.now, clock.stop)
-        gateway = Gateway(setup.network.server, stream / "server", cast)
-        server = self.server = ServerStation(clock, gateway, observer.traffic, self._dispatch)
+        gateway = self._gateway = Gateway(setup.network.server, stream / "server", cast)
+        presence = Presence(setup.server_outages())
+        server = self.server = ServerStation(clock, gateway, observer.traffic, presence, self._dispatch)
         clients = self.clients = Population(setup, clock, probe, deployment, world, server, gateway)
         server.host = ServerHost(server, probe, clients, deployment.server, cast.clients)
         self._feeder = Feeder(clock, observer, world, clients, progress)
@@ -84,4 +86,5 @@ class Run:
             self._sink("outages", outages)
         row = {"status": "stalled" if stalls else "ok", "reason": "; ".join(stalls) or None}
         row |= self._observer.close(now, self._feeder.last_time, self.clients.identities())
+        row["warning"] = "; ".join(filter(None, [row.get("warning"), *self._gateway.doubts()])) or None
         return row | {name: value for name, value in own.items() if name not in row}

@@ -1,12 +1,16 @@
-"""The simulated machine under a host: its process and its timers. For the server, also its intake."""
+"""The simulated machine under a host: its process and its timers.
+
+For the server, also its intake and its outages.
+"""
 
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from netsim.contract.messages import Message
 from netsim.contract.nodes import SERVER
-from netsim.engine.clock import DELIVERY, TIMER, Alarm, Clock, Inbox
+from netsim.engine.clock import AVAILABILITY, DELIVERY, TIMER, Alarm, Clock, Inbox
 from netsim.engine.host import ServerHost
+from netsim.engine.presence import Presence
 from netsim.network.gateway import Gateway
 from netsim.observer.traffic import UNDELIVERED, Parcel, Traffic
 
@@ -48,21 +52,37 @@ class Station:
 
 
 class ServerStation(Station):
-    """The server's machine. `dispatch` hands a message to a client's connection, and `host` is set later."""
+    """The server's machine. `dispatch` hands a message to a client's connection, and `host` is set later.
 
-    __slots__ = ("_admitting", "_dispatch", "_gateway", "_traffic", "host")
+    While it is away it keeps its state. Its timers, and the messages that queue for it, wait for its return.
+    """
+
+    __slots__ = ("_admitting", "_dispatch", "_gateway", "_presence", "_traffic", "host")
     host: ServerHost
 
     def __init__(
-        self, clock: Clock, gateway: Gateway, traffic: Traffic, dispatch: Callable[[Message, int], None]
+        self,
+        clock: Clock,
+        gateway: Gateway,
+        traffic: Traffic,
+        presence: Presence,
+        dispatch: Callable[[Message, int], None],
     ) -> None:
         super().__init__(clock, SERVER)
         self._gateway, self._traffic, self._dispatch = gateway, traffic, dispatch
+        self._presence = presence
         self._admitting: dict[int, Parcel] = {}  # those that queue for its link or processor, by number
 
     def start(self) -> None:
         """The run begins."""
         self._post(lambda _: self.host.machine.start())
+
+    def refresh(self) -> Presence:
+        """Catch up with its timeline of outages."""
+        presence = self._presence
+        if self.clock.now >= presence.changes:
+            presence.advance(self.clock.now)
+        return presence
 
     def send(self, message: Message, to: int = SERVER) -> None:
         self._dispatch(message, to)
@@ -87,7 +107,18 @@ class ServerStation(Station):
         self.host.abandon(parcel.message for parcel in self._admitting.values())
 
     def _admit(self, number: int) -> None:
-        self._post(self._receive, self._admitting.pop(number))
+        presence = self.refresh()
+        if not presence.away:
+            self._post(self._receive, self._admitting.pop(number))
+        elif not presence.gone:
+            Alarm(self.clock, presence.end, AVAILABILITY, self._admit, number)  # before any that came later
+
+    def _ring(self, key: Hashable) -> None:
+        presence = self.refresh()
+        if not presence.away:
+            super()._ring(key)
+        elif not presence.gone:
+            self.set_timer(key, presence.end - self.clock.now)
 
     def _receive(self, parcel: Parcel) -> None:
         self._traffic.ended(parcel, self.clock.now)

@@ -4,6 +4,7 @@ import itertools
 
 from netsim.core.settings import Cast
 from netsim.core.streams import Stream
+from netsim.core.units import SECOND
 from netsim.network.links import Queue
 from netsim.network.settings import Access, ServerSide
 from netsim.network.transports.base import Ends, Path, Route
@@ -18,6 +19,7 @@ class Gateway:
         self._incoming = Queue(side.downlink, stream / "downlink") if side.downlink else None
         self._work = side.processing.delays(stream / "processing", 0, cast) if side.processing else None
         self._free = 0
+        self._doubts: set[str] = set()
         self.limited = bool(self._incoming or self._work)
         """Whether a message that reaches the server may have to wait."""
 
@@ -48,8 +50,21 @@ class Gateway:
             timeout=access.timeout,
             round_trips=access.reconnect_round_trips,
             stream=stream,
+            doubts=self._doubts,
         )
         return (access.transport or _DEFAULT).route(path, ends)
 
+    def doubts(self) -> list[str]:
+        """Warnings, wherever the run so far has met what the model does not time well."""
+        links = {"uplink": self._outgoing, "downlink": self._incoming}
+        full = [f"`{key}`" for key, link in links.items() if link and link.longest_wait > _SATURATED]
+        saturated = (
+            f"the server's {' and '.join(full)} {'were' if len(full) > 1 else 'was'} saturated, with a queue "
+            "of over 200 ms. A real link would then drop packets, or TCP resend them needlessly, "
+            "so the delays are rough"
+        )
+        return sorted(self._doubts) + [saturated] * bool(full)
 
+
+_SATURATED = SECOND // 5  # TCP's least timeout: a queue this long can set it off
 _DEFAULT = Simple.model_construct()

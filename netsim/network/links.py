@@ -60,18 +60,23 @@ class ConstantRate(Link):
 class Queue:
     """One link in a run: first come, first served, with no limit on what waits."""
 
-    __slots__ = ("_per_byte", "_serialise", "_train", "free", "link")
+    __slots__ = ("_per_byte", "_serialise", "_train", "free", "link", "longest_wait")
 
     def __init__(self, link: Link, stream: Stream) -> None:
         self.link, self._serialise = link, link.serialiser(stream)
         self._per_byte = SECOND / link.rate if isinstance(link, ConstantRate) else None
-        self._train: Callable[..., int] | None = None
+        self._train: Callable[..., tuple[int, int]] | None = None
         self.free = 0
         """When all that it has been given is through."""
+        self.longest_wait = 0
+        """That anything has had in the queue."""
 
     def cross(self, now: int, size: int) -> int:
         """When `size` bytes that come now are through."""
-        self.free = self._serialise(now if now > self.free else self.free, size)
+        wait = self.free - now
+        if wait > self.longest_wait:
+            self.longest_wait = wait
+        self.free = self._serialise(self.free if wait > 0 else now, size)
         return self.free
 
     def cross_all(self, packets: np.ndarray, count: int) -> None:
@@ -82,18 +87,22 @@ class Queue:
             return
         if self._train is None:
             self._train = _train_kernel(packets.dtype)
-        self.free = self._train(packets, count, self.free, self._per_byte)
+        self.free, wait = self._train(packets, count, self.free, self._per_byte)
+        if wait > self.longest_wait:
+            self.longest_wait = wait
         if self.free >= NEVER:
             raise OverflowError("simulated time has passed its limit: is a link's rate as you meant?")
 
 
 @kernel
-def _cross_at_rate(packets: np.ndarray, count: int, free: int, per_byte: float) -> int:
+def _cross_at_rate(packets: np.ndarray, count: int, free: int, per_byte: float) -> tuple[int, int]:
+    wait = 0
     for packet in packets[:count]:
+        wait = max(wait, free - packet.time)
         free = packet.time = min(max(free, packet.time) + round(min(packet.size * per_byte, LONGEST)), NEVER)
-    return free
+    return free, wait
 
 
 @functools.cache
-def _train_kernel(record: np.dtype) -> Callable[..., int]:
+def _train_kernel(record: np.dtype) -> Callable[..., tuple[int, int]]:
     return bound(_cross_at_rate, np.zeros(1, record), 0, 0, 0.0)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from netsim.core.errors import InputError, suggest
-from netsim.core.settings import Cast, Named, Period, Settings, Size, Text
+from netsim.core.settings import Cast, Model, Named, Period, Settings, Size, Text, model_of
 from netsim.core.units import SECOND
 from netsim.network.links import AnyLink
 from netsim.network.loss import AnyLoss
@@ -31,6 +31,8 @@ class Access(Named):
     timeout: Period = SECOND // 5
     """The least wait before a lost packet is sent again; under `tcp`, beyond the round trip."""
     reconnect_round_trips: Annotated[int, Field(ge=0, le=100)] = 0
+    reconnect_jitter: AnyLatency | None = None
+    """A client's wait before it connects again, from when both ends are back."""
     mtu: Size = 1500
     header: Size = 40
 
@@ -67,6 +69,8 @@ class ServerSide(Settings):
     uplink: AnyLink | None = None
     downlink: AnyLink | None = None
     processing: AnyLatency | None = None
+    availability: Annotated[Model, model_of("downtime")] | None = None
+    """A `Downtime`, which the engine reads: the network itself knows no outage."""
 
     def check(self, cast: Cast) -> Iterable[str]:
         for key, link in (("uplink", self.uplink), ("downlink", self.downlink)):

@@ -46,7 +46,10 @@ def across_models(settings: RunSettings, clients: int) -> Iterator[Unused]:
 
     network = settings.network
     idle = {
-        name: _idle_in_connection(group.network or network, bool(group.availability or settings.availability))
+        name: _idle_in_connection(
+            group.network or network,
+            bool(group.availability or settings.availability or network.server.availability),
+        )
         for name, group in groups.items()
     }
     for name, keys in idle.items():
@@ -66,10 +69,12 @@ def across_models(settings: RunSettings, clients: int) -> Iterator[Unused]:
 
 def _idle_in_connection(access: Access, outages: bool) -> dict[str, str]:
     idle = {}
-    if not (access.loss and access.loss.probability):
+    simple = not access.transport or access.transport.type == "simple"  # tcp also resends what is only late
+    if simple and not (access.loss and access.loss.probability):
         idle["timeout"] = "with no `loss`, no packet is sent again"
     if not outages:
-        idle["reconnect_round_trips"] = "with no `availability`, no client connects again"
+        for key in ("reconnect_round_trips", "reconnect_jitter"):
+            idle[key] = "with no `availability`, no client connects again"
     return idle
 
 

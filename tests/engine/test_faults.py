@@ -74,7 +74,7 @@ PHASED = {"fed-pe", "w-cpe-bai", "pf-ucb", "pf-ucb-bai"}
 
 
 def draw_case(seed):
-    """A protocol, a scenario, and whether every client that leaves comes back."""
+    """A protocol, a scenario, whether all that leave come back, and whether the server does."""
     rng = np.random.default_rng(seed)
 
     def pick(*choices):
@@ -162,7 +162,23 @@ def draw_case(seed):
         "warmup": pick(None, "500 ms"),
         "wire": "bytes" if seed % 3 == 0 else None,
     }
-    return protocol, scenario, heals
+    brief_tcp = {"type": "tcp", "initial_window": 1, "slow_start_after_idle": False}
+    spells = [{"from": f"{t} ms", "to": f"{t + pick(1, 200, 4000)} ms"} for t in rng.integers(0, 3500, 3)]
+    downtime, returns = pick(
+        *[(None, True)] * 4,
+        ({"type": "intervals", "down": spells}, True),
+        ({"type": "intervals", "down": spells}, True),
+        ({"type": "on-off", "mean_down": pick("50 ms", "1 s"), "mean_up": "3 s"}, True),
+        ({"type": "daily", "period": "5 s", "down": "400 ms", "start": pick("0 s", "1 s")}, True),
+        ({"type": "intervals", "down": [{"from": pick("0 s", "1 s")}]}, False),
+    )
+    network = scenario["network"]
+    network["transport"] = pick(None, None, "tcp", "tcp", brief_tcp)
+    network["mtu"] = pick(None, None, "300 B")  # so that these small messages take many packets
+    network["reconnect_jitter"] = pick(None, None, {"type": "uniform", "low": "0 s", "high": "300 ms"})
+    network["server"] = (network["server"] or {}) | {"availability": downtime}
+    slow["network"]["transport"] = pick(None, None, "simple", "tcp")
+    return protocol, scenario, heals and returns, returns
 
 
 @pytest.fixture
@@ -193,7 +209,7 @@ def test_every_protocol_is_drawn():
 
 @pytest.mark.parametrize("seed", range(CASES))
 def test_promises_hold_under_faults(seed, spy):
-    protocol, scenario, heals = draw_case(seed)
+    protocol, scenario, heals, server_returns = draw_case(seed)
     run, engine = play(protocol, **scenario), spy["run"]
 
     assert run["served"] + run["unserved"] + run["idle"] == run["requests"]
@@ -214,7 +230,11 @@ def test_promises_hold_under_faults(seed, spy):
         arrived = messages.dropna()
         assert (arrived.delivered_s >= arrived.sent_s).all()
         assert (arrived.groupby(["client", "direction"]).delivered_s.diff().dropna() >= 0).all()
-    assert scenario["network"]["loss"] or not run["bytes_resent"]
+        away = run.outages.query("client == -1").fillna(np.inf) if len(run.outages) else None
+        for start, end in () if away is None else zip(away.from_s, away.to_s, strict=True):
+            for column in ("sent_s", "delivered_s"):
+                assert not messages[column].between(start, end, inclusive="left").any()
+    assert scenario["network"]["loss"] or "tcp" in str(scenario) or not run["bytes_resent"]
     for message in spy["messages"][:: 1 + len(spy["messages"]) // 50]:
         assert len(wire.encode(message.kind, message.body)) == message.size
 
@@ -222,7 +242,7 @@ def test_promises_hold_under_faults(seed, spy):
         assert not (run.decisions[["wait_s", "age_s", "version_lag", "missing"]] < 0).any(axis=None)
         assert not (run.decisions.information_gap < -1e-3).any()  # float32 rounds a snapshot up
     rounds = protocol["sharing"] if protocol["type"] == "linear" else protocol
-    if heals or (rounds.get("deadline") and protocol["type"] not in PHASED):
+    if heals or (server_returns and rounds.get("deadline") and protocol["type"] not in PHASED):
         assert run["status"] == "ok", run["reason"]
     if heals and protocol["type"] not in PHASED:
         assert not engine.clock.given_up

@@ -25,6 +25,7 @@ IDLE = [
     ("network.timeout", "3 s", {}),
     ("network.timeout", "3 s", {"network.loss": 0}),
     ("network.reconnect_round_trips", 3, {}),
+    ("network.reconnect_jitter", "3 s", {}),
     ("network.uplink", "1 kbit/s", {"network": {}, "groups": both(network="4g")}),
     ("network.profile", "3g", {"network": {}, "groups": both(network="4g")}),
     ("groups.a.network.timeout", "3 s", {"groups": {"a": {"count": 2}, "b": {"network": {"loss": 0.1}}}}),

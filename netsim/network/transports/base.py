@@ -34,6 +34,8 @@ class Path:
     round_trips: int
     """Of a handshake."""
     stream: Stream
+    doubts: set[str]
+    """The run's warnings about its timing, to which a route may add."""
 
     def queues(self) -> tuple[Queue | None, Queue | None]:
         """The client's own links, with nothing waiting."""
@@ -86,7 +88,7 @@ class Route(ABC):
     __slots__ = ()
 
     outlasts_outages: ClassVar[bool]
-    """Whether messages in flight survive an outage. If not, `reset` the route and send them again."""
+    """Whether messages in flight survive an outage. If not, they must be sent again after `reconnect`."""
 
     @abstractmethod
     def send(self, up: bool, size: int, now: int) -> Sent:
@@ -94,7 +96,7 @@ class Route(ABC):
 
     @abstractmethod
     def reconnect(self) -> tuple[int, int]:
-        """The time and the bytes that a handshake takes."""
+        """Connect after an outage. Returns the time and the bytes that the handshake takes."""
 
     @abstractmethod
     def reset(self) -> None:

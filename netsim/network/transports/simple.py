@@ -10,6 +10,11 @@ from netsim.network.loss import Channel
 from netsim.network.transports.base import Ends, Path, Route, Sent, Transport
 
 _LONGEST_TIMEOUT = 60 * SECOND
+_ONE_FLIGHT = 10  # packets
+_UNLIKE_TCP = (
+    "there was packet loss or a message above ten packets, which the `simple` transport times unlike TCP, "
+    "mostly too quickly. Set `network.transport: tcp`"
+)
 
 
 class Simple(Transport):
@@ -46,6 +51,8 @@ class _SimpleRoute(Route):
             resent, waited = self._recover(path.channels[up], packets, wire, delay)
             wire += resent
             delay += waited
+        if resent or (packets > _ONE_FLIGHT and (delay or self._links[up] or path.shared[up])):
+            path.doubts.add(_UNLIKE_TCP)
         if not up and (outgoing := path.shared[False]):
             now = outgoing.cross(now, wire)
         link = self._links[up]

@@ -42,6 +42,7 @@ class _TcpRoute(Route):
         self._flows, self._links = [None, None], self._path.queues()
 
     def reconnect(self) -> tuple[int, int]:
+        self.reset()
         path = self._path
         time = packets = 0
         for _ in range(path.round_trips):

@@ -1,0 +1,70 @@
+"""When the server is away. It keeps its state, so these have no `effect`."""
+
+from collections.abc import Iterable
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from netsim.core.errors import InputError
+from netsim.core.settings import Cast, Duration, Settings
+from netsim.core.streams import Stream
+from netsim.core.units import NEVER, SECOND, format_seconds
+from netsim.workload.arrivals import Block
+from netsim.workload.availability import Availability, Daily, OnOff, Outage, Timeline
+
+_ALONE = Cast(1, 1, range(1))
+
+
+class Downtime(Availability):
+    """The availability of one machine, the server."""
+
+    @model_validator(mode="after")
+    def _only_for_clients(self) -> Self:
+        self.refuse(["effect"], "on the server, which always keeps its state")
+        self.refuse(["correlated", "spread"], "on the server, of which there is one")
+        return self
+
+    def outages(self, stream: Stream) -> Iterable[Outage]:
+        """In order of their starts."""
+        return self.timeline(_ALONE, stream, ())(0)
+
+
+class RandomDowntime(Downtime, OnOff):
+    """Spells up and down of random length, as for clients."""
+
+
+class DailyDowntime(Downtime, Daily):
+    """Away for `down` in every `period`, from `start`."""
+
+    spread: Duration | None = 0
+
+
+class Spell(Settings):
+    """One outage. With no `to`, the server never returns."""
+
+    start: Duration = Field(alias="from", description="when the outage starts, such as 2 min")
+    to: Duration | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.to is not None and self.to <= self.start:
+            raise InputError("must be later than `from`", "to")
+        return self
+
+
+class ListedDowntime(Downtime):
+    """The outages listed under `down`."""
+
+    down: Annotated[list[Spell], Field(description="a list such as [{from: 2 min, to: 7 min}]")]
+
+    def check(self, cast: Cast) -> Iterable[str]:
+        if not self.down:
+            return ["never down"]
+        first = format_seconds(min(spell.start for spell in self.down) / SECOND)
+        return [
+            f"the server goes down at {first}" + f", first of {len(self.down):,} times" * (len(self.down) > 1)
+        ]
+
+    def timeline(self, cast: Cast, stream: Stream, requests: Iterable[Block]) -> Timeline:
+        spells = sorted((spell.start, NEVER if spell.to is None else spell.to) for spell in self.down)
+        return lambda _: spells
