@@ -34,6 +34,7 @@ class LazyClient(Client):
     def __init__(self, port: Port, parts: Parts) -> None:
         self.port, self.parts, self.node = port, parts, port.node
         self._algebra, self._choose, self._weigh = parts.algebra, parts.policy.choose, parts.policy.weigh
+        self._observe = parts.policy.observe
         self.snapshots = [parts.algebra.empty] * parts.layers
         self.fresh: dict[int, Batch] = {}
         self.fits = Fits(parts.layers)
@@ -66,6 +67,8 @@ class LazyClient(Client):
         assert decision
         features, layer, leverage, _ = decision
         algebra, weight = self._algebra, self._weigh(leverage, sigma) if self._weigh else 1.0
+        if self._observe:
+            self._observe(self, features, reward, weight)
         batch = self.fresh.get(layer)
         if batch is None:
             batch = self.fresh[layer] = Batch(algebra)

@@ -21,8 +21,9 @@ from netsim.protocols.linear.learners.base import AnyLearner
 from netsim.protocols.linear.merge import AnyMerge
 from netsim.protocols.linear.part import Part
 from netsim.protocols.linear.parts import Parts
+from netsim.protocols.linear.personal import Personal, Personalised
 from netsim.protocols.linear.sharing.base import AnySharing
-from netsim.protocols.linear.sharing.solo import Central
+from netsim.protocols.linear.sharing.solo import Alone, Central
 
 SENDING_KEYS = ("codec", "merge", "on_join", "while_waiting")
 """The protocol's keys that matter only if messages are sent."""
@@ -53,6 +54,7 @@ class Linear(Protocol):
     merge: AnyMerge | None = None
     ridge: Annotated[float, Field(ge=1e-9, le=1e12)] | None = None
     half_life: Annotated[float, PlainValidator(_half_life)] | None = None
+    personal: Personal | None = None
     on_join: Literal["blank", "fetch"] = "blank"
     while_waiting: WhileWaiting = "continue"
 
@@ -80,6 +82,12 @@ class Linear(Protocol):
         """The keys of the parts in `flat` are written beside the protocol's own."""
         if not task.dimension:
             raise InputError("needs contexts, and this problem's arms have none", "type")
+        if self.personal and self.learner.layered:
+            raise InputError(
+                "needs a learner with one model, such as linucb; this one has layers", "personal"
+            )
+        if isinstance(self.sharing, Alone):
+            yield Unused("personal", "a client that shares nothing has only its own model")
         for key, part in self._parts():
             notes = part.suits(task) if key in flat else _suits_under(key, part, task)
             yield from notes or ()
@@ -103,11 +111,14 @@ class Linear(Protocol):
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         conservative = not self.sharing.sends or (self.codec.conservative and not self.merge)
         algebra = Algebra(task.dimension, self.ridge or 1.0, self.half_life, conservative)
+        policy = self.learner.policy(task, algebra)
+        if self.personal and not isinstance(self.sharing, Alone):
+            policy = Personalised(policy, algebra, self.personal).policy()
         parts = Parts(
             task,
             algebra,
             stream,
-            policy=self.learner.policy(task, algebra),
+            policy=policy,
             codec=self.codec,
             merge=self.merge,
             fetches=self.on_join == "fetch",

@@ -4,7 +4,7 @@ import math
 import typing
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class Policy(NamedTuple):
     """From the contexts to the arm, the deciding layer and the arm's leverage xᵀA⁻¹x there."""
     weigh: Weigh | None = None
     """From that leverage and the revealed noise to the observation's weight, if that is not 1."""
+    observe: Callable[[Decider, np.ndarray, float, float], None] | None = None
+    """Is told the context, reward and weight of each observation, before the client takes it."""
 
 
 def compiled(layers: int, kernel: Kernel, constants: np.ndarray, weigh: Weigh | None = None) -> Policy:
@@ -52,6 +54,8 @@ def compiled(layers: int, kernel: Kernel, constants: np.ndarray, weigh: Weigh | 
 
 class BaseLearner(Part):
     """Any rule for choosing arms from ridge statistics."""
+
+    layered: ClassVar[bool] = False
 
     @abstractmethod
     def policy(self, task: Task, algebra: Algebra) -> Policy:

@@ -7,7 +7,7 @@ Otherwise the widest arm is played. The last layer plays the highest estimate.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -73,6 +73,8 @@ def _screen(
 
 class SupLinUCB(BaseLearner):
     """S-LUCB. Its variants change the targets, the radii or the weights."""
+
+    layered: ClassVar[bool] = True
 
     confidence_scale: Annotated[
         Positive,

@@ -66,4 +66,5 @@ class _Terminal(Client):
         self, observation: int, reward: float, sigma: float | None, decision: Decision | None = None
     ) -> float:
         last, self.decision = self.decision, None
+        self._model.node = self.port.node
         return self._model.learn(observation, reward, sigma, decision or last)
