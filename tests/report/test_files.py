@@ -98,3 +98,9 @@ def test_a_missing_glyph_is_warned_of_on_the_page_and_in_the_terminal(tmp_path, 
     page = write(tmp_path, label="异步").read_text("utf-8")
     for said in (page, caplog.text):
         assert "no glyph for 异 (U+5F02) and 步 (U+6B65)" in said
+
+
+def test_a_key_in_a_finding_is_set_as_code(tmp_path):
+    page = Page(tmp_path, "title")
+    page.findings = [("It cannot say.", "Run it with `explain: <true>`.")]
+    assert "<code>explain: &lt;true&gt;</code>" in page.write().read_text("utf-8")
