@@ -119,7 +119,8 @@ class Alarm(_Moment):
             raise OverflowError(
                 "simulated time has passed its limit: is a delay or a link's rate as you meant?"
             )
-        self.env, self.callbacks = clock, [Alarm._ring]
+        super().__init__(clock)
+        self.callbacks = [Alarm._ring]
         self._act, self._argument, self._group, self._live = act, argument, group, live
         self.pending = True
         if group is not None:

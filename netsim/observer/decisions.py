@@ -36,17 +36,6 @@ TOTALS = np.dtype([(name, "f8") for name in _SUMS.split()])
 
 
 @kernel
-def _best_and_average(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    best, average = np.empty(len(means)), np.empty(len(means))
-    for row in range(len(means)):
-        top, total = means[row, 0], 0.0
-        for arm in range(means.shape[1]):
-            top, total = max(top, means[row, arm]), total + means[row, arm]
-        best[row], average[row] = top, total / means.shape[1]
-    return best, average
-
-
-@kernel
 def _offer(
     times: np.ndarray,
     clients: np.ndarray,
@@ -150,7 +139,7 @@ class Decisions:
     def next_block(self, first: int, times: np.ndarray, clients: np.ndarray, draws: Draws) -> list[float]:
         """Take the requests from the number `first` on, before they arrive. Returns each one's best mean."""
         self.book()
-        best, average = _best_and_average(draws.means)
+        best, average = draws.means.max(axis=1), draws.means.mean(axis=1)
         self._first, self._contexts = first, draws.contexts
         self._block = np.ascontiguousarray(times), np.ascontiguousarray(clients, np.int64), best, average
         return best.tolist()
@@ -208,7 +197,7 @@ class Decisions:
         self._staleness.measure(rows, features, len(owners))
         fault = _book(rows, steps.ENDS, self._by_client, self._by_step, self._waits, self._ages)
         self._fault = self._fault or fault
-        served = rows if self.observations - len(owners) == len(rows) else rows[rows["arm"] >= 0]
+        served = rows.compress(rows["arm"] >= 0)
         owners.frombytes(served["client"].astype(np.int32).tobytes())
         self.log.add(served)
 

@@ -11,9 +11,8 @@ Sink = Callable[[str, Mapping[str, Any]], None]
 """Takes a table's name and the next piece of it, by column."""
 
 _PIECE = 1 << 16
-# A field's code for `struct`, and its type. `n` is the quickest integer to pack, and has 64 bits wherever
-# Numba runs; a flag is padded to as many.
-_FIELDS = {"": ("n", "i8"), "f": ("d", "f8"), "?": ("?7x", "<i8")}
+# A field's code for `struct`, and its type. A flag is padded to 64 bits, like the others.
+_FIELDS = {"": ("q", "i8"), "f": ("d", "f8"), "?": ("?7x", "<i8")}
 
 
 def layout(packed: str, derived: str = "") -> tuple[Callable[..., bytes], np.dtype]:

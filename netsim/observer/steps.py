@@ -6,6 +6,8 @@ the end, `shown` joins the early ones, so that all are equal up to the last requ
 power of two of seconds, so runs of different lengths share the coarser one's times.
 """
 
+import bisect
+
 import numpy as np
 
 from netsim.core.units import NEVER, SECOND
@@ -30,7 +32,7 @@ STARTS = np.append(0, ENDS[:-1])
 
 def step_at(time: int) -> int:
     """The number of the finest step that holds this time."""
-    return int(ENDS.searchsorted(time, "right"))
+    return bisect.bisect_right(ENDS.data, time)
 
 
 def shown(last_request: int, end: int) -> np.ndarray:
