@@ -6,7 +6,7 @@ kinds. When a message arrives and what it costs is for the `Route` to say.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from typing import Any, Protocol
 
 from netsim.contract.messages import Message
@@ -15,6 +15,8 @@ from netsim.engine.clock import AVAILABILITY, DELIVERY, Alarm, Clock
 from netsim.engine.outbox import Outbox
 from netsim.network.transports.base import Ends, Route, Sent
 from netsim.observer.traffic import UNDELIVERED, Parcel, Traffic
+
+_MANY = 64  # in flight. A list of more is slow to take from, and a deque of fewer wastes 700 bytes a client.
 
 
 class Owner(Protocol):
@@ -50,7 +52,7 @@ class Connection:
 
     def _empty(self) -> None:
         self._outbox: Outbox | None = None
-        self._flying: list[deque[Parcel] | None] = [None, None]  # down and up; even an empty deque is large
+        self._flying: list[MutableSequence[Parcel] | None] = [None, None]  # down and up, oldest first
         self._stuck: list[bool] = []  # the directions of landings that an outage holds up
         self._severed = False  # whether those in flight must be sent again
         self._blocked = False
@@ -144,8 +146,9 @@ class Connection:
         copies, self._copies[parcel.up] = self._copies[parcel.up], 0
         self._traffic.sent(parcel, now, cost + copies + self._owed, resent + copies)
         self._owed = 0
-        flying = self._flying[parcel.up] = self._flying[parcel.up] or deque()
+        flying = self._flying[parcel.up] or []
         flying.append(parcel)
+        self._flying[parcel.up] = deque(flying) if len(flying) == _MANY else flying
 
     def _land(self, up: bool) -> None:
         """The oldest message in flight arrives, whichever one this landing was scheduled for."""
@@ -156,9 +159,10 @@ class Connection:
         if not self._usable():
             self._stuck.append(up)
             return
-        if len(flying) == 1:
-            self._flying[up] = None
-        self._owner.landed(flying.popleft())
+        parcel = flying[0]
+        del flying[0]
+        self._flying[up] = flying or None
+        self._owner.landed(parcel)
 
     def _surcharge(self, up: bool, size: int, resent: int) -> None:
         if flying := self._flying[up]:
