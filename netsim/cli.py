@@ -61,7 +61,8 @@ def run(
     from netsim.scenario.load import load_study
 
     study = load_study(scenario, overrides)
-    remark(*(f"Warning: {text}" for text in study.warnings))  # now, while there is time to stop
+    # Now, while there is time to stop.
+    remark(*study.readings(), *(f"Warning: {text}" for text in study.warnings))
 
     from netsim.study.progress_bar import progress_bar
     from netsim.study.runner import run_study

@@ -27,6 +27,10 @@ class Cast:
     """Each client's name, when a request log gives names."""
 
 
+class FileNote(str):
+    """A note from `check` on what was read, which every command shows. A model with a file gives no other."""
+
+
 class Doubt(str):
     """A note from `check` that is also a warning, since the user may have meant something else."""
 

@@ -14,7 +14,7 @@ from pydantic import Field, PlainValidator, model_validator
 
 from netsim.core import limits
 from netsim.core.errors import InputError, Key, suggest
-from netsim.core.settings import Cast, Doubt, File, Named, Text
+from netsim.core.settings import Cast, Doubt, File, FileNote, Named, Text
 from netsim.core.streams import Stream
 from netsim.core.units import LONGEST, SECOND, format_seconds, time_unit
 from netsim.network.link_delays import KILOMETRE, Place, link_delays
@@ -77,11 +77,12 @@ class Topology(Named, TableKeys):
         delays = [routes.distances[node] / SECOND for node in routes.hosts]
         median, longest = format_seconds(float(np.median(delays))), format_seconds(max(delays))
         centre = " (the centre)" * (self.server in _CENTRE)
-        return [
+        notes = [
             *routes.notes,
             f"server at {routes.server}{centre}; clients dealt over {len(set(routes.hosts)):,} nodes, "
             f"at a median of {median} and at most {longest}",
         ]
+        return [note if isinstance(note, Doubt) else FileNote(note) for note in notes]
 
     def place(self, cast: Cast, stream: Stream) -> Placement:
         routes = self._routes()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from netsim.report.analysis.grid import Grid
 from netsim.report.analysis.measures import counted
+from netsim.report.analysis.merge import folder_names
 from netsim.report.contents import figure_jobs
 from netsim.report.output import tables
 from netsim.report.output.export import Table
@@ -55,6 +56,11 @@ def write_report(results: Results | Sequence[Results], folder: Path) -> Path:
     said = sentences(study)
     page.findings = [(each.claim, each.evidence) for each in said if each.kind != WARNING]
     page.warnings, page.notes = [each.claim for each in said if each.kind == WARNING], NOTES
+    page.readings = [
+        f"{name}: {line}" if len(study.sources) > 1 else line
+        for name, source in zip(folder_names(study.sources), study.sources, strict=True)
+        for line in source.manifest.get("readings", ())
+    ]
     page.file("findings.json", as_json(said))
     for number, source in enumerate(study.sources, 1):
         if source.scenario:

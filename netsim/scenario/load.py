@@ -12,7 +12,7 @@ from typing import Any
 from netsim.core import limits, registry
 from netsim.core.errors import InputError, Key, suggest
 from netsim.core.files import digest
-from netsim.core.settings import Cast, Settings, identity, walk
+from netsim.core.settings import Cast, Doubt, FileNote, Settings, identity, walk
 from netsim.core.unused import Unused
 from netsim.scenario import unused
 from netsim.scenario.plugins import plugged_in
@@ -21,6 +21,8 @@ from netsim.scenario.sources import Overrides, Source, read_tree
 from netsim.scenario.sweep import Swept, axes_for, read_sweep
 from netsim.scenario.tree import Map, assign, expanded, merge
 from netsim.scenario.validation import located
+
+_MOST_READINGS = 200
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Study:
     """Derived defaults, and what was understood of each file."""
     warnings: list[str]
     """Whole sentences, for `check`, the terminal and the report."""
+
+    def readings(self) -> list[str]:
+        """The notes on what was understood of each file."""
+        lines = [str(note) for note in self.notes if isinstance(note, FileNote)]
+        more = len(lines) - _MOST_READINGS
+        return lines[:_MOST_READINGS] + [f"and {more:,} more lines about files"] * (more > 0)
 
     def files(self) -> list[Path]:
         """All that the results depend on."""
@@ -88,7 +96,9 @@ def study_of(tree: Map, title: str) -> Study:
             points = [point for label in axes for point in _points(tree, title, label, axes[label], notes)]
     keys = [unused.PointKeys(point.protocol, point.tree, point.unused) for point in points]
     warnings = unused.warnings(keys, [one.key for one in swept])
-    return Study(settings, tree, title, swept, points, list(notes), warnings)
+    warnings += [note for note in notes if isinstance(note, Doubt)]
+    plain = [note for note in notes if not isinstance(note, Doubt)]
+    return Study(settings, tree, title, swept, points, plain, warnings)
 
 
 def _check_outline(tree: Map) -> None:

@@ -9,7 +9,19 @@ from pydantic import Field, PlainValidator, model_validator
 
 from netsim.core import limits
 from netsim.core.errors import InputError, Key, dotted
-from netsim.core.settings import Cast, Count, Duration, File, Settings, Text, model_of, walk
+from netsim.core.settings import (
+    Cast,
+    Count,
+    Doubt,
+    Duration,
+    File,
+    FileNote,
+    Model,
+    Settings,
+    Text,
+    model_of,
+    walk,
+)
 from netsim.core.units import SECOND, format_seconds
 from netsim.core.unused import Unused
 from netsim.network.settings import Network
@@ -118,7 +130,7 @@ class RunSettings(Settings):
             own = replace(cast, members=ranges[str(key[1])]) if key[:1] == ("groups",) else cast
             if key and own.members:
                 with _under(*key):
-                    yield from _noted(key, settings.check(own))
+                    yield from _noted(key, settings.check(own), _reads_files(settings))
         with _under("problem"):
             task = self.problem.task(cast)
         for label, protocol in self.protocols.items():
@@ -157,10 +169,22 @@ class RunSettings(Settings):
         return self.model_copy(update=changes)
 
 
-def _noted(key: Key, notes: Iterable[str] | None) -> Iterator[str]:
+def _reads_files(settings: Settings) -> bool:
+    """Whether its notes are about files: its own, or for a model those of its parts."""
+    parts = [part for _, part in walk(settings)] if isinstance(settings, Model) else [settings]
+    return any(any(part.input_files()) for part in parts)
+
+
+def _noted(key: Key, notes: Iterable[str] | None, of_files: bool = False) -> Iterator[str]:
     """A model's notes, as the scenario's."""
     for note in notes or ():
-        yield note.under(*key) if isinstance(note, Unused) else f"{dotted(key)}: {note}"
+        if isinstance(note, Unused):
+            yield note.under(*key)
+        elif isinstance(note, Doubt):
+            yield Doubt(f"In `{dotted(key)}`, {note}")
+        else:
+            text = f"{dotted(key)}: {note}"
+            yield FileNote(text) if of_files or isinstance(note, FileNote) else text
 
 
 @contextmanager

@@ -123,7 +123,7 @@ def _name_groups(tree: Map) -> None:
 def _pairs(overrides: Overrides, folders: tuple[Path, ...]) -> Iterable[tuple[str, Any, str]]:
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
-            yield str(key), adopt(value, folders), "override"
+            yield str(key), adopt(value, folders, key=str(key)), "override"
         return
     for text in [overrides] if isinstance(overrides, str) else overrides or ():
         key, equals, value = str(text).partition("=")

@@ -9,6 +9,7 @@ from netsim.core import limits
 from netsim.core.errors import InputError, Key, dotted
 from netsim.core.files import Located
 from netsim.network.profiles import PROFILES
+from netsim.scenario.frames import FrameFile, as_file, is_frame
 
 
 class Map(dict[str, Any]):
@@ -34,29 +35,33 @@ def locate(text: str, folders: tuple[Path, ...]) -> Located:
     return located
 
 
-def adopt(value: Any, folders: tuple[Path, ...], depth: int = 0) -> Any:
-    """Values from Python as a tree."""
+def adopt(value: Any, folders: tuple[Path, ...], depth: int = 0, key: str = "") -> Any:
+    """Values from Python as a tree. `key` is the one that holds the value."""
     if depth > limits.YAML_DEPTH:
         raise InputError(f"the scenario is nested more than {limits.YAML_DEPTH} deep")
+    if is_frame(value, key):
+        return as_file(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         value = value.tolist()
     if isinstance(value, Mapping):
-        return Map((str(key), adopt(inner, folders, depth + 1)) for key, inner in value.items())
+        return Map((str(name), adopt(inner, folders, depth + 1, str(name))) for name, inner in value.items())
     if isinstance(value, list | tuple | range):
         return Seq(adopt(inner, folders, depth + 1) for inner in value)
     if isinstance(value, str | Path):
         return locate(str(value), folders)
     if value is None or isinstance(value, int | float):
         return value
-    raise InputError(f"a scenario holds text, numbers, lists and mappings, not {value!r}")
+    raise InputError(f"a scenario holds text, numbers, lists, mappings and DataFrames, not {value!r}")
 
 
 def plain(value: Any) -> Any:
-    """A tree as built-in values, with absolute paths."""
+    """A tree as built-in values, with absolute paths but for those of DataFrames."""
     if isinstance(value, Mapping):
         return {str(key): plain(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [plain(inner) for inner in value]
+    if isinstance(value, FrameFile):
+        return str(value)
     return (value.resolved or str(value)) if isinstance(value, Located) else value
 
 

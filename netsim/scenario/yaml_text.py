@@ -4,7 +4,9 @@ The tree is built from the parser's events, so that every value has its line, ke
 limits apply before any work is done.
 """
 
+import collections
 import io
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +18,7 @@ from netsim.core import limits
 from netsim.core.errors import InputError
 from netsim.scenario.tree import Map, Seq, locate, plain
 
+_LONG = 100_000  # characters, which take Python's parser a second
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WORDS_FOR_FLOATS = {".inf": "inf", "+.inf": "inf", "-.inf": "-inf", ".nan": "nan"}
 _WHOLE = r"[-+]?(0|[1-9][0-9_]{0,40})"  # with a leading zero it is a name, such as 007
@@ -104,9 +107,21 @@ class _Builder:
         return items
 
 
+def _suits_libyaml(text: str) -> bool:
+    """It is twenty times as quick, but knows only YAML 1.1, which has no `{at: 10:00}` or `[a?.txt]`."""
+    if len(text) < _LONG:
+        return False
+    try:
+        collections.deque(itertools.islice(YAML(typ="safe").parse(text), 2 * limits.YAML_VALUES), maxlen=0)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        return not (mark and re.search(r":\S|\?", text[max(0, mark.index - 1) : mark.index + 2]))
+    return True
+
+
 def parse(text: str, place: Callable[[int], str], folders: tuple[Path, ...]) -> Any:
     """The one document in `text`. `place` names a line, and paths in it are relative to `folders`."""
-    stream = YAML(typ="safe", pure=True).parse(text)
+    stream = YAML(typ="safe", pure=not _suits_libyaml(text)).parse(text)
     builder, documents = _Builder(stream, place, folders), []
     try:
         for event in stream:

@@ -17,7 +17,8 @@ from netsim.core.errors import InputError
 from netsim.core.files import digest
 from netsim.core.version import VERSION
 from netsim.results.manifest import NAME, UNFINISHED, read_manifest
-from netsim.results.written import RECORD
+from netsim.results.written import RECORD, Written
+from netsim.scenario.frames import frame_files
 from netsim.scenario.load import Study
 from netsim.study.plan import PlannedRun
 
@@ -60,6 +61,7 @@ def describe(study: Study, runs: list[PlannedRun]) -> dict[str, Any]:
         "record": sorted(set(settings.record)),
         "explain": settings.explain,
         "notes": study.notes[:200],
+        "readings": study.readings(),
         "warnings": study.warnings,
     } | listing(runs)
 
@@ -70,6 +72,14 @@ def listing(runs: list[PlannedRun]) -> dict[str, Any]:
         "replicates": 1 + max(run.replicate for run in runs),
         "runs": {run.id: [run.point.protocol, run.key] for run in runs},
     }
+
+
+def keep_frames(folder: Path, study: Study) -> None:
+    """Save the study's DataFrames in the folder, where its scenario looks for them."""
+    for file in set(frame_files(study.tree)):
+        (folder / file).parent.mkdir(exist_ok=True)
+        with Written(folder).replacing(file) as draft:
+            shutil.copyfile(file.path, draft)
 
 
 def occupied(folder: Path, marker: str) -> str | None:

@@ -2,8 +2,9 @@
 
 import math
 
-from netsim.core import machine
+from netsim.core import machine, memory
 from netsim.core.errors import InputError
+from netsim.core.settings import walk
 from netsim.core.units import format_bytes
 from netsim.scenario.load import Point, Study
 from netsim.scenario.tree import where
@@ -12,12 +13,14 @@ _PROCESS = 250_000_000
 
 
 def estimate(point: Point) -> int:
-    """The bytes that one run needs, if each active client comes to hold one matrix of its own."""
+    """The bytes that one run needs, for its files and a matrix for each active client."""
     task = point.settings.problem.task(point.cast)
     matrix = 12 * task.dimension**2  # packed sums, and their fit
     shared = 3 * matrix * (2 + math.ceil(math.log2(task.dimension + 1))) + 32 * task.arms * task.dimension
     active = min(task.clients, task.requests)
-    return _PROCESS + shared + 400 * task.clients + active * (5_000 + matrix) + 5 * task.requests
+    files = {path for _, model in walk(point.settings) for path in model.input_files()}
+    reading = sum(map(memory.reserved, files))
+    return _PROCESS + reading + shared + 400 * task.clients + active * (5_000 + matrix) + 5 * task.requests
 
 
 def workers_that_fit(study: Study) -> int:
@@ -27,5 +30,7 @@ def workers_that_fit(study: Study) -> int:
     if needed > total:
         cause = f"a run needs about {format_bytes(needed)} of memory; this machine has {format_bytes(total)}."
         place = where(largest.tree, ("clients",)) or study.title
-        raise InputError(f"{cause} Use fewer clients, or a smaller dimension.", "clients", place)
+        raise InputError(
+            f"{cause} Use fewer clients, a smaller dimension or smaller files.", "clients", place
+        )
     return total // needed

@@ -109,6 +109,7 @@ def run_study(
         select = partial(select_runs, study, possible, work.finished, held)
         selection = select()
         publishing.mark(folder, study, manifest, selection.runs)
+        folders.keep_frames(folder, study)
         parts.mkdir(exist_ok=True)
         with machine as launch:
             while work.do(alone or selection.runs, launch):

@@ -14,6 +14,7 @@ from netsim.traces.tabular.arrow import chunks
 from netsim.traces.tabular.dates import (
     ORDERS,
     Moment,
+    Moments,
     Order,
     lacks_year,
     midnight,
@@ -23,7 +24,7 @@ from netsim.traces.tabular.dates import (
 from netsim.traces.tabular.text import fault, quoted
 
 _NO_DATE = "is neither a number nor a date. Write dates as 2024-03-14 09:30:00, or with +01:00."
-_STRIDE = 1 << 20
+_STRIDE = 1 << 16
 
 
 class Instants(NamedTuple):
@@ -72,17 +73,25 @@ class _Days:
         for place, column in enumerate(columns):
             for rows, chunk in chunks(table.columns[column]):
                 for some in split_moments(chunk):
-                    own = rows.start + some.rows
-                    unread = np.array(
-                        [all(midnight(day, each) is None for each in ORDERS) for day in some.days]
+                    self._check(some, rows, column)
+                    codes = [self.known.setdefault(day, len(self.known)) for day in some.days]
+                    self.codes[place, rows][some.rows] = (
+                        np.take(codes, some.day_codes) if codes[1:] else codes
                     )
-                    if (wrong := some.wrong | unread[some.day_codes]).any():
-                        raise table.fault(own[wrong.argmax()], column, _NO_DATE)
-                    if what := self.difference(Moment(some.days[0], 0, some.zoned)):
-                        cause = f"and {quoted(self.first)} differ in having a {what}."
-                        raise table.fault(own[0], column, f"{cause} Give every time one, or none.")
-                    codes = np.array([self.known.setdefault(day, len(self.known)) for day in some.days])
-                    self.codes[place, own], self.clocks[place, own] = codes[some.day_codes], some.clocks
+                    self.clocks[place, rows][some.rows] = some.clocks
+
+    def _check(self, some: Moments, rows: slice, column: int) -> None:
+        unread = [all(midnight(day, each) is None for each in ORDERS) for day in some.days]
+        if any(unread) or some.wrong.any():
+            wrong, cause = (some.wrong | np.take(unread, some.day_codes)).argmax(), _NO_DATE
+        elif what := self.difference(Moment(some.days[0], 0, some.zoned)):
+            wrong, cause = (
+                0,
+                f"and {quoted(self.first)} differ in having a {what}. Give every time one, or none.",
+            )
+        else:
+            return
+        raise self.table.fault(np.arange(rows.start, rows.stop)[some.rows][wrong], column, cause)
 
     def difference(self, moment: Moment) -> str | None:
         """The part that this moment has and the first lacks, or the reverse."""
@@ -118,7 +127,7 @@ def read_dates(table: Table, columns: Sequence[int], order: Order | None, origin
         note += " with no year"
     shifts = np.array([*(time - zero for time in midnights.values()), NEVER])  # the last is for code -1
     for row in range(0, len(table), _STRIDE):
-        days.clocks[:, row : row + _STRIDE] += shifts[days.codes[:, row : row + _STRIDE]]
+        days.clocks[:, row : row + _STRIDE] += shifts.take(days.codes[:, row : row + _STRIDE])
     if not days.model.day:
         _refuse_doubtful_clocks(table, columns[0], days.clocks[0])
     return Instants(

@@ -8,7 +8,7 @@ import numpy as np
 
 from netsim.core.files import cached_read
 from netsim.traces.table import Table, read_table
-from netsim.traces.tabular.arrow import Column, chunks, converted, joined, matches, pa, pc
+from netsim.traces.tabular.arrow import Chunk, Column, cell_bytes, chunks, converted, joined, matches, pa, pc
 from netsim.traces.tabular.cells import GAPS, MISSING, WITH_COMMA, WITH_POINT, is_word
 from netsim.traces.tabular.document import Form
 from netsim.traces.tabular.text import quoted
@@ -158,5 +158,9 @@ def _rewritten(table: Table, columns: Sequence[int], texts: Column) -> Column:
 
 def are_missing(cells: Column) -> np.ndarray:
     """Whether each cell stands for no value."""
-    words = pa.array(sorted(MISSING))
-    return converted(cells, lambda chunk: pc.is_in(pc.ascii_lower(chunk), words), bool)
+    words, longest = pa.array(sorted(MISSING)), max(map(len, MISSING))
+
+    def missing(chunk: Chunk) -> object:
+        return np.diff(cell_bytes(chunk)[1]).min() <= longest and pc.is_in(pc.ascii_lower(chunk), words)
+
+    return converted(cells, missing, bool)

@@ -80,8 +80,8 @@ def read_requests(path: Path, keys: LogKeys) -> Requests:
     times, clients, names, note, doubts = _read(path, keys)
     give_back()
     if (times[1:] < times[:-1]).any():
-        clients = clients[times.argsort(kind="stable")]
-        times.sort()
+        rows = times.argsort(kind="stable")
+        clients, times = clients[rows], times[rows]
         note += ", sorted by time"
         by_first_request = pc.unique(pa.array(clients)).to_numpy()
         clients, names = by_first_request.argsort().astype(np.int32)[clients], names.take(by_first_request)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from netsim.core.units import DAY, LONGEST, NEVER, SECOND, TIME_UNITS, format_se
 from netsim.traces.dated import Instants, origin_moment, read_dates, too_far
 from netsim.traces.numbers import are_missing, plain_numbers
 from netsim.traces.table import Table
-from netsim.traces.tabular.arrow import Chunk, chunks, column_of, pa, pc, shapes
+from netsim.traces.tabular.arrow import Chunk, Column, column_of, converted, joined, pa, pc, shapes
 from netsim.traces.tabular.cells import WITH_UNIT, is_missing, is_number
 from netsim.traces.tabular.dates import Order, midnight, split_moment
 from netsim.traces.tabular.headings import time_unit_of
@@ -196,28 +197,39 @@ def _units_in_cells(table: Table, columns: Sequence[int]) -> _Scaled:
 
 
 def _read_numbers(table: Table, columns: Sequence[int], scaled: _Scaled, origin: str | None) -> Instants:
-    texts, values = plain_numbers(scaled.table, columns, None)
+    texts, values = _whole_numbers(scaled.table, columns) or plain_numbers(scaled.table, columns, None)
     if scaled.note.endswith("(default)"):
         _refuse_unlikely_seconds(table, columns[0], values[:, 0])
     first_unit = int(scaled.units.flat[0])
     zero = int(np.clip(values[0, 0], -NEVER, NEVER)) * first_unit // _WEEK * _WEEK
-    values *= scaled.units
-    if (far := (values > zero + LONGEST + _WEEK) | (values < zero - LONGEST)).any():
+    lowest, highest = (float(zero + sign * (LONGEST + _WEEK)) / scaled.units for sign in (-1, 1))
+    if (far := (values < lowest) | (values > highest)).any():
         row, place = divmod(int(far.argmax()), len(columns))
         raise too_far(table, columns[place], row, table.cell(0, columns[0]) if far.argmax() else "0")
-    del values, far
     read = []
     for place in range(len(columns)):
         own, unit = texts[place * len(table) :][: len(table)], scaled.units[..., place]
         if unit.ndim:
             exact = [_decimal(*pair, zero) for pair in zip(own.to_pylist(), unit.tolist(), strict=True)]
             read.append(np.array(exact, dtype=np.int64))
+        elif values.dtype == np.int64:
+            read.append(values[:, place])
+            read[-1] -= zero // int(unit)
+            read[-1] *= unit
         else:
-            read.append(np.empty(len(table), np.int64))
-            for rows, chunk in chunks(own):
-                read[-1][rows] = _nanoseconds(chunk, int(unit), zero)
+            read.append(converted(own, partial(_nanoseconds, unit=int(unit), zero=zero), np.int64))
     start = None if origin is None else _numeric_origin(origin, first_unit)
     return Instants(read, zero, start, False, scaled.note)
+
+
+def _whole_numbers(table: Table, columns: Sequence[int]) -> tuple[Column, np.ndarray] | None:
+    """As `plain_numbers`, but exact, if these are all plain whole numbers."""
+    texts = joined([table.columns[column] for column in columns])
+    try:
+        values = converted(texts, lambda chunk: chunk.cast("int64"), np.int64)
+    except pa.ArrowInvalid:
+        return None
+    return texts, values.reshape(len(columns), -1).T
 
 
 def _decimal(text: str, unit: int, zero: int) -> int:
@@ -226,10 +238,7 @@ def _decimal(text: str, unit: int, zero: int) -> int:
 
 def _nanoseconds(texts: Chunk, unit: int, zero: int) -> np.ndarray:
     """`_decimal` of each text, in a hundredth of the time."""
-    try:
-        return (texts.cast("int64").to_numpy() - zero // unit) * unit
-    except (pa.ArrowInvalid, OverflowError):
-        times, unsure = np.zeros(len(texts), np.int64), np.ones(len(texts), bool)
+    times, unsure = np.zeros(len(texts), np.int64), np.ones(len(texts), bool)
     for shape in shapes(texts):
         if match := _DECIMAL.fullmatch(shape.example):
             part = shape.number(*match.span(2)) * (unit / 10 ** len(match[2] or ""))

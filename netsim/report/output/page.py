@@ -72,6 +72,8 @@ class Page:
         self.findings: Sequence[tuple[str, str]] = ()
         """Each is a claim and its evidence."""
         self.warnings: Sequence[str] = ()
+        self.readings: Sequence[str] = ()
+        """What was understood of the input files."""
         self.notes: Sequence[tuple[str, str]] = ()
         """Terms and what they mean, for the foot of the page."""
         self.listings: dict[str, str] = {}

@@ -1,7 +1,7 @@
 """What a search for the best settings found, in words."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,6 +33,10 @@ class Tuning:
     """For each protocol, its keys and their ranges."""
     speedup: float
     scenario: str
+    readings: Sequence[str] = ()
+    """What was understood of each file."""
+    doubts: Sequence[str] = ()
+    """Warnings about the files."""
 
     @cached_property
     def checked(self) -> dict[int, pd.DataFrame]:

@@ -142,7 +142,8 @@ def write_tuning_report(tuning: Tuning, folder: Path, chosen: str) -> Path:
         counted(len(tuning.runs), "run"),
     ]
     page = Page(folder, f"{tuning.name}: tuning", tuning.description, facts)
-    page.findings, page.warnings = findings(tuning), list(cautions(tuning))
+    page.findings, page.warnings = findings(tuning), [*cautions(tuning), *tuning.doubts]
+    page.readings = tuning.readings
     page.notes = [
         *_NOTES.items(),
         *((label, f"Searched: {keys}.") for label, keys in tuning.searched.items() if keys),

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from netsim.core.errors import InputError, dotted, missing_extra, suggest
-from netsim.core.printing import say
+from netsim.core.printing import remark, say
+from netsim.core.settings import Doubt
 from netsim.core.units import SECOND, parse_data_rate, time_unit
 from netsim.core.version import VERSION
 from netsim.report.tuning.findings import Tuning, cautions, findings
@@ -130,6 +131,8 @@ def _tuning(study: Study, budget: Budget, settings: list[Setting], choice: Choic
         searched={space.label: space.describe() for space in own},
         speedup=getattr(played.arrivals, "speedup", 1),
         scenario=yaml_text.dump(study.tree),
+        readings=study.readings(),
+        doubts=[text for text in study.warnings if isinstance(text, Doubt)],
     )
 
 
@@ -182,7 +185,8 @@ def tune_command(
 
     identity = _identity(study, settings, budget)
     about = {"identity": identity, "budget_bytes_per_s": budget.bytes_per_s, "binds": binds}
-    about["versions"] = folders.versions()
+    about |= {"versions": folders.versions(), "readings": study.readings()}
+    remark(*study.readings())
     objects, name = partial(_conflict, identity), f"{slug(study.settings.name, 'study')}-tune"
     folder = (out or folders.default_folder(name, objects)).expanduser().absolute()
     stages = _stages(study.settings.replicates.min, settings.confirm)
@@ -197,6 +201,7 @@ def tune_command(
     ):
         if not (folder / _MARKER).exists():
             Written(folder).replace(_MARKER, json.dumps(about))
+        folders.keep_frames(folder, study)
         parts.mkdir(exist_ok=True)
         tally = Tally(progress)
         tally.expect(expected, 0)

@@ -16,6 +16,8 @@ from netsim.traces.tabular.arrow import Column, chunks, converted, joined, pc
 from netsim.traces.tabular.headings import plain, stem
 from netsim.traces.tabular.text import fault, quoted
 
+_EVIDENCE_BYTES = 1 << 20  # the rows from which a whole file is judged
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -170,14 +172,16 @@ class Opening(NamedTuple):
         start = self.start
         kept = sorted(set(range(start.width) if columns is None else columns))
         row_bytes = 60 + 40 * len(kept) if row_bytes is None else row_bytes
-        pieces, held, rows = [], 0, 0
+        pieces, held, rows, reserved = [], 0, 0, 0.0
         first = Piece({position: start.columns[position] for position in kept}, start.lines, self.done)
         for parts in ([first], self.rest(kept)):
             for piece in parts:
                 pieces.append(piece)
                 held += piece.lines.nbytes + sum(cells.nbytes for cells in piece.columns.values())
                 rows += len(piece.lines)
-                memory.reserve(start.path, int((held + rows * row_bytes) / piece.done), held)
+                needed = (held + rows * row_bytes) / piece.done
+                if piece.done == 1 or (needed > 1.02 * reserved and held > _EVIDENCE_BYTES):
+                    memory.reserve(start.path, int(reserved := needed), held)
         if not rows:
             raise fault(start.path, None, "has no rows of data.")
         cells = {position: joined([piece.columns[position] for piece in pieces]) for position in kept}

@@ -43,7 +43,7 @@ class Moment(NamedTuple):
 class Moments(NamedTuple):
     """Those of some rows, all written alike."""
 
-    rows: np.ndarray
+    rows: np.ndarray | slice
     days: list[str]
     """Each once, as written."""
     day_codes: np.ndarray
@@ -60,13 +60,11 @@ def split_moments(cells: Chunk) -> Iterator[Moments]:
         match = next(filter(None, (clock.search(shape.example) for clock in _CLOCKS)), None)
         if not shape.example:
             continue
-        nothing = np.zeros(len(shape.rows), np.int64)
-        clocks, wrong = _clocks(shape, match) if match else (nothing, nothing.astype(bool))
-        end = len(shape.example[: match.start() if match else None].encode())
-        coded = pc.binary_slice(shape.cells.cast("binary"), 0, end).dictionary_encode()
-        days = [day.decode().strip(", []") for day in coded.dictionary.to_pylist()]
+        count = len(shape.cells)
+        clocks, wrong = _clocks(shape, match) if match else (np.zeros(count, np.int64), np.zeros(count, bool))
+        codes, days = shape.beginnings(match.start() if match else len(shape.example))
         zoned = bool(match and (match["utc"] or match["sign"]))
-        yield Moments(shape.rows, days, coded.indices.to_numpy(), clocks, zoned, wrong)
+        yield Moments(shape.rows, [day.strip(", []") for day in days], codes, clocks, zoned, wrong)
 
 
 def _clocks(shape: Shape, match: re.Match[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +77,8 @@ def _clocks(shape: Shape, match: re.Match[str]) -> tuple[np.ndarray, np.ndarray]
         offset = 3600 * shape.number(*match.span("zh")) + 60 * shape.number(*match.span("zm"))
         seconds -= int(match["sign"] + "1") * offset
     start, digits = match.start("part"), min(9, len(match["part"] or ""))
-    return seconds * SECOND + shape.number(start, start + digits) * 10 ** (9 - digits), wrong
+    seconds *= SECOND
+    return seconds + shape.number(start, start + digits) * 10 ** (9 - digits) if digits else seconds, wrong
 
 
 def split_moment(text: str) -> Moment | None:

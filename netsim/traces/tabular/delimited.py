@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from netsim.traces.tabular.arrow import column_of, pa, pc
+from netsim.traces.tabular.arrow import column_of, joined, pa, pc, stripped
 from netsim.traces.tabular.columns import Opening, Piece, Table
 from netsim.traces.tabular.document import Block, Form
 from netsim.traces.tabular.headings import plain
@@ -20,7 +20,7 @@ from netsim.traces.tabular.rows import declared_fields, has_remarks, reader, tri
 from netsim.traces.tabular.text import counted, fault, quoted
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
-_LONGEST_QUOTE = 8  # in blocks
+_LONGEST_QUOTE = 4  # in blocks
 
 
 def open_delimited(
@@ -28,7 +28,7 @@ def open_delimited(
 ) -> Opening:
     """Adds to `notes`, also while the rest is read. See `read_table` for the other arguments."""
     blocks = _whole_rows(blocks)
-    first = next(blocks, Block("", 1, 1))
+    first = next(blocks, Block("", 1, 0, 1))
     layout = find_layout(path, first.text, known, several, form)
     if layout.width > 1:
         notes.append(SEPARATORS.get(layout.separator, quoted(layout.separator)))
@@ -55,11 +55,12 @@ def _whole_rows(blocks: Iterable[Block]) -> Iterator[Block]:
     quotes = 0
     for block in blocks:
         waiting.append(block)
-        quotes += block.text.count('"')
+        quotes += block.text.count('"') if '"' in block.text else 0
         in_quotes = quotes % 2 and len(waiting) < _LONGEST_QUOTE
-        in_head = block.line < HEAD_LINES and block.line + block.text.count("\n") < HEAD_LINES
-        if block.done == 1 or not (in_quotes or in_head):
-            yield Block("".join(part.text for part in waiting), waiting[0].line, block.done)
+        if block.done == 1 or not (in_quotes or block.line + block.breaks < HEAD_LINES):
+            first = waiting[0].line
+            text = "".join(part.text for part in waiting)
+            yield Block(text, first, block.line + block.breaks - first, block.done)
             waiting, quotes = [], 0
 
 
@@ -67,34 +68,47 @@ def _plain_rows(block: Block, layout: Layout, kept: Sequence[int]) -> Piece | No
     """None unless every line is one row of data, and Arrow splits it as Python would."""
     from pyarrow import csv as arrow_csv
 
-    text, separator = block.text, layout.separator
-    unlike = ("  ", "\t", "\n ") if separator == " " else (' "',) * ('"' in text)
-    if block.done == 1 or text[0] == " " or has_remarks(text) or any(sign in text for sign in unlike):
+    text, separator, has_quotes = block.text, layout.separator, '"' in block.text
+    unlike = ("  ", "\t", "\n ") if separator == " " else (f'{separator} "', '\n "', '  "') * has_quotes
+    if (
+        block.done == 1
+        or text[0] == " "
+        or has_remarks(text, separator)
+        or any(sign in text for sign in unlike)
+    ):
         return None
     try:
         fields = len(next(reader(text[: text.find("\n")], separator), ()))
         extra = range(layout.width, fields)
-        names = [str(position) for position in (*kept, *extra)]
+        names, data = [str(position) for position in (*kept, *extra)], text.encode()
         table = arrow_csv.read_csv(
-            pa.BufferReader(text.encode()),
-            arrow_csv.ReadOptions(column_names=list(map(str, range(fields))), use_threads=False),
-            arrow_csv.ParseOptions(delimiter=separator.replace("\0", "\1"), newlines_in_values=True),
-            arrow_csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(fields)))
+            ),
+            arrow_csv.ParseOptions(delimiter=separator.replace("\0", "\1"), quote_char=has_quotes and '"'),
+            arrow_csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string()), include_columns=names
+            ),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own would take half as much again
         )
     except (pa.ArrowInvalid, pa.ArrowKeyError, csv.Error):
         return None
-    columns = {int(name): pc.utf8_trim_whitespace(table[name]) for name in names}
+    if len(table) != block.breaks:
+        return None
+    columns = {int(name): joined(list(map(stripped, table[name].chunks))) for name in names}
 
     def has_row(cells: Sequence[str]) -> bool:
-        same = (pc.equal(columns[position], cells[position]).to_numpy() for position in kept)
-        return bool(np.logical_and.reduce(list(same)).any())
+        alike = np.ones(len(table), bool)
+        for position in reversed(kept):
+            if (pc.binary_length(columns[position]).to_numpy() != len(cells[position].encode())).all():
+                return False
+            alike &= pc.equal(columns[position], cells[position]).to_numpy()
+        return bool(alike.any())
 
-    if (
-        len(table) != text.count("\n")
-        or any(pc.max(pc.binary_length(columns.pop(position))).as_py() for position in extra)
-        or has_row([""] * layout.width)
-        or (layout.names and has_row(layout.names))
-    ):
+    if any(pc.max(pc.binary_length(columns.pop(position))).as_py() for position in extra):
+        return None
+    if has_row([""] * layout.width) or (layout.names and has_row(layout.names)):
         return None
     return Piece(columns, np.arange(block.line, block.line + len(table), dtype=np.int32), block.done)
 

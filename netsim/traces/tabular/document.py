@@ -10,12 +10,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from netsim.core import limits, memory
 from netsim.core.decoding import decode
 from netsim.core.units import format_bytes
 from netsim.traces.tabular.text import fault
 
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 20
+END_BYTES = 1 << 17
+"""Of the first and last blocks, which are read with more care, and so more slowly."""
 _KINDS = {b"PAR1\x15": "Parquet", b"PK\x03\x04": "a workbook"}
 _NOT_TAKEN = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx or CSV",
@@ -44,6 +48,8 @@ class Block(NamedTuple):
     text: str
     line: int
     """The number of the first."""
+    breaks: int
+    """How many line ends it has."""
     done: float
     """The share of the file that has been read after it; 1 for the last block."""
 
@@ -100,14 +106,21 @@ class Document:
         """The text, a little at a time."""
         line = 1
         with self.open() as file:
-            while data := file.read(BLOCK_BYTES):
+            while data := file.read(self._block_bytes(file.tell())):
                 # In UTF-16, which is full of zeros, the byte of a line end can be half of a character.
-                if (b"\0" in data and line == 1) or self.size - file.tell() < BLOCK_BYTES:
-                    memory.reserve(self.path, 4 * (self.size - file.tell()))
+                if line == 1 and b"\0" in data:
+                    memory.reserve(self.path, 4 * self.size)
                     data += file.read()
                 text = self._decoded(data + file.readline())
-                yield Block(text, line, min(1, file.tell() / max(1, self.size)))
-                line += text.count("\n")
+                breaks = int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+                yield Block(text, line, breaks, min(1, file.tell() / max(1, self.size)))
+                line += breaks
+
+    def _block_bytes(self, position: int) -> int:
+        left = self.size - position
+        if left <= 2 * END_BYTES:
+            return left
+        return min(BLOCK_BYTES, left - END_BYTES) if position else END_BYTES
 
     def _decoded(self, data: bytes) -> str:
         try:
@@ -120,7 +133,9 @@ class Document:
             self.notes.append(encoding)
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        text = text.replace("\ufeff", "").replace("\0", "")
+        for nothing in ("\ufeff", "\0"):
+            if nothing in text:
+                text = text.replace(nothing, "")
         return unicodedata.normalize("NFC", _COLOUR.sub("", text) if "\x1b" in text else text)
 
     def _unpacked_size(self) -> int:

@@ -28,7 +28,7 @@ def is_json(document: Document) -> bool:
 
 
 def open_json(document: Document) -> Opening:
-    """The columns are the keys of the records in the file's first block."""
+    """The columns are the keys of the records at the file's start."""
     document.refuse(["separator"], "JSON")
     if re.match(r"\s*\{.*\}[ \t]*\n\s*\{", document.head):
         blocks = document.blocks()

@@ -30,11 +30,10 @@ def reader(text: str, separator: str, directives: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def has_remarks(text: str) -> bool:
-    """Whether `reader` might leave out or change a line."""
-    return (_may_have_remarks(text) or "|" in text) and any(
-        line[:1] in "#|" or _NO_ROW.fullmatch(line) for line in lines_of(text) if line
-    )
+def has_remarks(text: str, separator: str) -> bool:
+    """Whether `reader` might leave out or change a line that has as many cells as a row."""
+    suspect = "#" in text if separator in ",;" else _may_have_remarks(text) or "**" in text
+    return suspect and any(line[:1] in "#|" or _NO_ROW.fullmatch(line) for line in lines_of(text) if line)
 
 
 def _may_have_remarks(text: str) -> bool:

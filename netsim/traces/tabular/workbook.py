@@ -32,7 +32,9 @@ def open_workbook(document: Document, known: Collection[str], several: bool) -> 
     except _DAMAGE as error:
         raise fault(document.path, None, f"is a damaged workbook ({str(error)[:200]}).") from None
     notes, form = [*document.notes, f"sheet {quoted(title)}"], document.form._replace(separator="\t")
-    start = open_delimited(document.path, [Block(text, 1, 1)], notes, known, several, form).start
+    start = open_delimited(
+        document.path, [Block(text, 1, text.count("\n"), 1)], notes, known, several, form
+    ).whole()
     return Opening(replace(start, notes=[note for note in notes if note != "tabs"], place="row", typed=True))
 
 
