@@ -405,6 +405,17 @@ def test_timeline_and_topology(results):
     )
 
 
+def test_the_timeline_shades_outages_of_a_client_and_of_the_server(results):
+    run = bursty(results, "runs", "async")["run"].iloc[0]
+    outages = pd.DataFrame({"run": run, "client": [2, -1], "from_s": [1.0, 3.0], "to_s": [1.5, np.nan]})
+    tables = {"runs": results.runs, "messages": results.messages, "outages": outages}
+    study = netsim.Results.from_tables(tables, results.manifest)
+    ax = drawn(figures.timeline, study, protocol="async", end_s=1000, at=BURSTS)
+    spans = [patch.get_window_extent().transformed(ax.transData.inverted()).intervalx for patch in ax.patches]
+    assert np.array(spans) == approx(np.array([[1, 1.5], [3, 1000]]))
+    assert names(ax)[-2:] == ["away", "server away"]
+
+
 def test_identification(answers):
     runs = answers.runs
     ax = drawn(figures.samples_against_bound, answers)

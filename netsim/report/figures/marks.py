@@ -56,7 +56,7 @@ def curve(
         limits = ax.dataLim.frozen()
         ax.fill_between(x, mean - half, mean + half, color=look.colour, alpha=0.16, linewidth=0)
         ax.dataLim.set(limits)  # the band of a window with two replicates would flatten every line
-        reach = np.fmin(half, 0.6 * np.nanmax(abs(mean)))
+        reach = np.nan_to_num(half).clip(max=0.6 * np.nanmax(abs(mean)))
         ax.update_datalim(np.column_stack([np.tile(x, 2), np.append(mean - reach, mean + reach)]))
 
 

@@ -19,7 +19,9 @@ from netsim.report.figures.style import GREY, INK, canvas, legend, name_rows, sc
 _LANES = 12
 _MESSAGES = 400
 _MOST_MESSAGES = 20_000
-_OUTAGE = "#d4d4d4"
+_OUTAGE, _SERVER_OUTAGE = "#d4d4d4", "#fbe9c0"
+_SERVER = -1
+"""In the `client` column of `outages`."""
 
 
 def timeline(
@@ -83,6 +85,10 @@ def timeline(
                 zorder=0.6,
             )
             entries |= {"away": Patch(color=_OUTAGE)} if len(away) else {}
+            down = outages[(outages["client"] == _SERVER) & (outages["from_s"] < end_s)]
+            for start, end in zip(down["from_s"], down["to_s"].fillna(end_s), strict=True):
+                ax.axvspan(start, end, color=_SERVER_OUTAGE, linewidth=0, zorder=0.5)
+                entries["server away"] = Patch(color=_SERVER_OUTAGE)
         name_rows(ax, [str(client) for client in clients])
         scale_axis(ax, "x", describe("time_s"), [end_s], log=False, shared=False)
         some = f" ({len(clients)} of {len(everyone):,})" if len(clients) < len(everyone) else ""
