@@ -10,7 +10,9 @@ requests: 4000
 
 problem: {type: linear, dimension: 10, arms: 10, noise: 0.1}
 arrivals: {type: random, timing: poisson, rate: 100/s}
-network: {reconnect_round_trips: 2}      # after each gap, as for TCP and TLS 1.3
+network:
+  transport: tcp
+  reconnect_round_trips: 2               # after each gap, as for TCP and TLS 1.3
 
 # `wifi`, `4g` and `3g` are link profiles: a latency and two rates.
 groups:

@@ -15,9 +15,13 @@ from netsim.study.workers.job import build_setup
 RELEASES = ROOT / "tests" / "releases"
 
 
-def fingerprints(name):
+# They shipped on the default transport, and have since been moved to tcp.
+AS_RELEASED = {"mobile": {"network.transport": None}}
+
+
+def fingerprints(name, overrides=()):
     """Of each protocol's first replicate, at the last point of the sweep."""
-    last = {point.protocol: point.settings for point in load_study(name).points}
+    last = {point.protocol: point.settings for point in load_study(name, overrides).points}
     return {
         label: simulate(build_setup(settings, 0), lambda *table: None)["fingerprint"]
         for label, settings in last.items()
@@ -27,6 +31,13 @@ def fingerprints(name):
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_scenario_keeps_its_fingerprints(name):
     assert fingerprints(name) == json.loads((RELEASES / "fingerprints.json").read_text())[name]
+
+
+@pytest.mark.parametrize("name", AS_RELEASED)
+def test_a_scenario_as_it_was_released_keeps_its_fingerprints(name):
+    assert (
+        fingerprints(name, AS_RELEASED[name]) == json.loads((RELEASES / "as-released.json").read_text())[name]
+    )
 
 
 def test_a_folder_of_format_1_opens_whole_and_its_scenario_still_runs():
