@@ -28,7 +28,7 @@ _FARTHEST = 2.5
 
 
 class Match(NamedTuple):
-    """A setting, and the best one of another protocol that sends no more."""
+    """A setting, and the best of another protocol's that send no more: of those that win, if any does."""
 
     rival: Cell
     challenger: Cell
@@ -95,13 +95,13 @@ def _sends_no_more(study: Grid, goal: Goal, cell: Cell, rival: Cell) -> bool:
 
 def _match(study: Grid, goal: Goal, ours: list[Cell], theirs: list[Cell], rival: Cell) -> Match | None:
     score, leads = goal.score.column, evidence(study).leads
-    best_first = sorted(ours, key=lambda cell: study.estimate(cell, score).mean)
-    challenger = next((cell for cell in best_first if _sends_no_more(study, goal, cell, rival)), None)
-    if challenger is None:
+    affordable = [cell for cell in ours if _sends_no_more(study, goal, cell, rival)]
+    if not affordable:
         return None
     within = [cell for cell in theirs if _spent(study, goal, cell) <= _spent(study, goal, rival)]
-    won = all(leads(challenger, cell) for cell in within)
-    return Match(rival, challenger, study.difference(score, rival, challenger), won)
+    winners = [cell for cell in affordable if all(leads(cell, other) for other in within)]
+    challenger = min(winners or affordable, key=lambda cell: study.estimate(cell, score).mean)
+    return Match(rival, challenger, study.difference(score, rival, challenger), bool(winners))
 
 
 def matches(study: Grid, goal: Goal) -> list[Match]:

@@ -101,13 +101,13 @@ def holm_limit(p_values: ArrayLike, weights: ArrayLike) -> float:
 
 
 def outliers(values: np.ndarray, deviations: float) -> np.ndarray:
-    """Marks up to a quarter of the values, if they lie this many of the rest's deviations from the rest."""
+    """Marks up to a third of the values, if they lie this many of the rest's deviations from the rest."""
     marked = np.zeros(len(values), bool)
     known = np.flatnonzero(np.isfinite(values))
     if len(known) < 4:
         return marked
     farthest = known[np.argsort(-np.abs(values[known] - np.median(values[known])))]
-    for count in range(len(known) // 4, 0, -1):
+    for count in range(len(known) // 3, 0, -1):
         few, rest = values[farthest[:count]], values[farthest[count:]]
         if (np.abs(few - rest.mean()) > deviations * rest.std(ddof=1)).all():
             marked[farthest[:count]] = True

@@ -107,7 +107,7 @@ def equal_bytes(study: Grid, goal: Goal) -> Table:
         row.value(goal.score, match.saving, "Challenger saves", "saving")
         rows.append(row.word("Ahead", match.challenger.protocol if match.won else "not shown"))
     caption = (
-        "Each measured setting, and the best one of another protocol that sends no more. "
+        "Each measured setting, and a challenger of another protocol that sends no more. "
         "That is ahead if it clearly beats the setting and its cheaper ones too."
     )
     return _table("equal-bytes", "At equal bytes", caption, rows)
