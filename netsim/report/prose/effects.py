@@ -44,19 +44,21 @@ def causes(study: Grid, goal: Goal) -> Iterator[Finding]:
 
 
 def groups(study: Grid, goal: Goal) -> Iterator[Finding]:
-    """The worst and the best group of clients, where they clearly differ."""
+    """The worst and the best group of clients, and whether they clearly differ."""
     cells, at = _shown(study, goal)
-    said = []
+    clear: list[str] = []
+    unclear: list[str] = []
     for cell, means, gaps in disparities(study, cells):
         worst, *_, best = means
-        if means[best] > 0 and evidence(study).clear(gaps[worst, best], len(gaps)):
+        if means[worst] > means[best] > 0:
             ratio = means[worst] / means[best]
             times = number(ratio, 2 if ratio > 1.5 else 3)
+            said = clear if evidence(study).clear(gaps[worst, best], len(gaps)) else unclear
             said.append(f"under {cell.name}, {worst} has {times} times that of {best}")
-    if said:
-        yield Finding(
-            "groups", f"Groups differ in regret per request{at}:", f"{'; '.join(said[:_MOST_DISPARITIES])}."
-        )
+    for said, claim in ((clear, "Groups differ"), (unclear, "It may be chance that groups differ")):
+        if said:
+            examples = "; ".join(said[:_MOST_DISPARITIES])
+            yield Finding("groups", f"{claim} in regret per request{at}:", f"{examples}.")
 
 
 def _highest(study: Grid, goal: Goal, column: str, beside: Callable[[Cell], str]) -> tuple[str, str]:
