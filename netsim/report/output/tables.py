@@ -191,7 +191,10 @@ def click_rates(study: Grid) -> Table:
 def tails(study: Grid) -> Table:
     columns = ["wait_p99_s", "age_p99_s", "server_peak_bytes_per_s", "peak_open_exchanges"]
     rows = (_row(study, cell, columns) for cell in study.cells if any(map(study.occurs, columns)))
-    caption = f"The server's peak is its busiest whole second, in both directions. {_INTERVALS}"
+    caption = (
+        "The server's peak is its busiest whole second, in both directions. A message counts when the server "
+        f"sends it, even if it then queues for the link. {_INTERVALS}"
+    )
     return _table("tails", "Tails and peaks", caption, rows)
 
 
