@@ -28,9 +28,9 @@ def half_widths(values: np.ndarray) -> np.ndarray:
     return stats.t.ppf(0.975, values.shape[-1] - 1) * stats.sem(values, axis=-1)
 
 
-def coverage(studies: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+def coverage(studies: np.ndarray, truth: np.ndarray, least: float = RULE["min"]) -> dict[str, float]:
     """How the rule does on values by study, setting and replicate, beside its mean count fixed beforehand."""
-    rule = Replicates.model_validate(RULE)
+    rule = Replicates.model_validate(RULE | {"min": least})
 
     def count(values: np.ndarray) -> int:
         return stop(rule, lambda first: values[:, :first].tolist()).replicates
@@ -51,7 +51,9 @@ def planted(rng: np.random.Generator) -> pd.DataFrame:
         shape = STUDIES, 1, int(RULE["max"])
         draws = {"normal": rng.standard_normal(shape), "exponential": rng.exponential(size=shape) - 1}
         for name, noise in draws.items():
-            rows.append({"noise": name, "spread": spread} | coverage(1 + spread * noise, np.ones(1)))
+            for least in (RULE["min"], 20):
+                found = coverage(1 + spread * noise, np.ones(1), least)
+                rows.append({"noise": name, "spread": spread, "min": least} | found)
     return pd.DataFrame(rows)
 
 
