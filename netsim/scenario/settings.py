@@ -148,6 +148,7 @@ class RunSettings(Settings):
             (("groups", name, "availability"), self.groups[name].availability, len(own))
             for name, own in ranges.items()
         ]
+        models.append((("network", "server", "availability"), self.network.server.availability, 1))
         for key, model, clients in models:
             if model and model.frequency() * span * clients > limits.OUTAGES:
                 raise InputError(
@@ -160,7 +161,9 @@ class RunSettings(Settings):
         if kind != "steady":
             removed |= {"network": None, "compute": None}
         groups = {name: group.model_copy(update=removed) for name, group in self.groups.items()}
-        changes = removed | {"groups": groups, "network": self.network if kind == "steady" else Network()}
+        server = self.network.server.model_copy(update={"availability": None})
+        network = self.network.model_copy(update={"server": server}) if kind == "steady" else Network()
+        changes = removed | {"groups": groups, "network": network}
         if kind == "central":
             central = self.protocol.central()
             if central is None:

@@ -92,6 +92,16 @@ def test_a_round_whose_server_never_returns_stalls_and_says_why():
     assert "waits for the server, gone since 700 ms" in run["reason"]
 
 
+def test_explain_books_the_servers_outage_as_dropout():
+    study = SMALL | {
+        "network": {"server": away("0 s", "2 s")},
+        "protocols": {"async": ASYNC},
+        "explain": True,
+    }
+    run = netsim.run(study, jobs=1).runs.iloc[0]
+    assert run.regret_delay == 0 < run.regret_dropout
+
+
 def test_daily_downtime_starts_when_it_says():
     daily = {"type": "daily", "period": "2 s", "down": "0.5 s", "start": "0.25 s"}
     assert each_second(server={"availability": daily}).outages.from_s.tolist() == [0.25, 2.25]
@@ -104,6 +114,7 @@ def test_daily_downtime_starts_when_it_says():
         ({"type": "daily", "down": "1 h", "spread": "1 h"}, "of which there is one"),
         ({"type": "intervals", "down": [{"client": 0, "from": "1 s"}]}, "client.*unknown key"),
         ({"type": "intervals", "down": [{"from": "2 s", "to": "1 s"}]}, "later than `from`"),
+        ({"type": "on-off", "mean_up": "1 ns", "mean_down": "1 ns"}, "are its units right"),
         ({"type": "sessions", "idle": "1 s"}, "intervals, on-off, daily"),
     ],
 )

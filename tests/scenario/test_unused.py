@@ -51,6 +51,8 @@ def test_a_key_that_does_nothing_is_named_and_changes_no_run(key, value, others)
         {"network.timeout": "3 s", "sweep.network.loss": [0, 0.1]},
         {"network.timeout": "3 s", "groups": {"a": {"count": 1, "network": {"loss": 0.1}}, "b": {}}},
         {"network.reconnect_round_trips": 3, "groups": {"a": {"count": 1, "availability": AWAY}, "b": {}}},
+        {"network.timeout": "3 s", "network.transport": "tcp"},
+        {"network.reconnect_jitter": "3 s", "network.server.availability": {"type": "daily", "down": "1 s"}},
         {"compute": "1 s", "groups": {"a": {"count": 1, "compute": "1 ms"}, "b": {}}},
         {"groups": both(), "sweep.groups.a.count": [0, 2]},
         {"arrivals.rate": "5/s", "protocols.sync": SYNC | {"arrivals": {"rate": "50/s"}}},
