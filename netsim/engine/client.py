@@ -26,7 +26,7 @@ class ClientTransport(Transport, Protocol):
         """Whether the client is away, in a way that stops it from serving."""
 
     def call_when_awake(self) -> None:
-        """Call the host's `carry_on` when the client is back."""
+        """Call the host's `serve_queue` when the client is back."""
 
     def compute(self, duration: int) -> None:
         """Call the host's `computed` after this long."""
@@ -39,7 +39,7 @@ class ClientHost(Host):
     """Runs the protocol's `Client`. `computing` gives the time that each decision takes, if any."""
 
     __slots__ = (
-        *("_appeared", "_busy", "_computing", "_crashed", "_deployment"),
+        *("_appeared", "_computing", "_crashed", "_deployment"),
         *("_held_back", "_open", "_queue", "_world", "machine"),
     )
     _transport: ClientTransport
@@ -59,8 +59,7 @@ class ClientHost(Host):
         self._crashed = False  # ever
         self._appeared = False  # whether the machine knows that it is in use, since its last outage
         self._open = False  # whether it has an exchange open, as the probe was last told
-        self._busy = False
-        self._held_back: list[Message] = []
+        self._held_back: list[Message] | None = None  # None unless it computes
         self._queue: deque[Request] | None = None  # even an empty one is large
 
     # Starts and outages
@@ -87,14 +86,14 @@ class ClientHost(Host):
     def crash(self, messages: Iterable[Message]) -> None:
         """Lose all state, and these messages, which were on their way."""
         self.abandon(messages, "lost")
-        self.machine, self._busy, self._crashed = None, False, True
+        self.machine, self._crashed = None, True
         self._report_exchange()
 
     def abandon(self, messages: Iterable[Message], fate: str) -> None:
         """Leave the queue unserved, and give this fate to the observations here and in these messages."""
-        for message in (*messages, *self._held_back):
+        for message in (*messages, *(self._held_back or ())):
             self._probe.ledger.settle(message.carries, fate)
-        self._held_back.clear()
+        self._held_back = None
         if self.machine:
             self._probe.ledger.settle(self.machine.held(), fate)
         while self._queue:
@@ -106,7 +105,7 @@ class ClientHost(Host):
         if to != SERVER:
             raise BrokenContract("a client can send only to the server")
         message.stamp = self._transport.now
-        if self._busy:
+        if self._held_back is not None:
             self._held_back.append(message)
         else:
             self._transport.send(message)
@@ -115,14 +114,14 @@ class ClientHost(Host):
         """A message from the server has arrived."""
         self.start().receive(message, SERVER)
         self._report_exchange()
-        self._serve_queue()
+        self.serve_queue()
 
     def timer(self, key: Hashable) -> None:
         """A timer has run out."""
         if self.machine:
             self.machine.timer(key)
             self._report_exchange()
-            self._serve_queue()
+            self.serve_queue()
 
     def _report_exchange(self) -> None:
         waiting = bool(self.machine and self.machine.waiting)
@@ -142,7 +141,7 @@ class ClientHost(Host):
         rule = self._deployment.while_waiting if machine.waiting else "continue"
         if rule == "drop":
             self.refuse(request)
-        elif rule == "queue" or self._queue or self._busy:
+        elif rule == "queue" or self._queue or self._held_back is not None:
             self._enqueue(request)
         else:
             self._serve(machine, request, request[1])  # at its arrival
@@ -153,16 +152,10 @@ class ClientHost(Host):
 
     def computed(self) -> None:
         """The last decision's computing time is over."""
-        self._busy = False
-        self.carry_on()
-
-    def carry_on(self) -> None:
-        """Unless it computes, send what was held back and serve the queue."""
-        if not self._busy:
-            messages, self._held_back = self._held_back, []
-            for message in messages:
-                self._transport.send(message)
-            self._serve_queue()
+        messages, self._held_back = self._held_back, None
+        for message in messages or ():
+            self._transport.send(message)
+        self.serve_queue()
 
     def _enqueue(self, request: Request) -> None:
         number, arrived, draws, row, best = request
@@ -172,9 +165,10 @@ class ClientHost(Host):
             self._queue = deque()
         self._queue.append((number, arrived, own, 0, best))
 
-    def _serve_queue(self) -> None:
+    def serve_queue(self) -> None:
+        """Serve queued requests, for as long as the client can."""
         machine = self.machine
-        while self._queue and machine and not self._busy and not self._probe.finished:
+        while self._queue and machine and self._held_back is None and not self._probe.finished:
             rule = self._deployment.while_waiting if machine.waiting else "continue"
             if rule == "queue":
                 return
@@ -199,7 +193,7 @@ class ClientHost(Host):
             if not 0 <= arm < len(contexts):
                 raise BrokenContract(f"a client chose arm {arm}, of {len(contexts)}")
             if self._computing and (duration := next(self._computing)):
-                self._busy = True
+                self._held_back = []
                 self._transport.compute(duration)
             reward = draws.rewards.item(row, arm)
             if self._world.corrupt:

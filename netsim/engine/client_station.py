@@ -166,7 +166,7 @@ class ClientStation(Station):
 
     def call_when_awake(self) -> None:
         if not (self._waker and self._waker.pending) and not self.presence.gone:
-            self._waker = self._call(self.presence.end, AVAILABILITY, self.host.carry_on)
+            self._waker = self._call(self.presence.end, AVAILABILITY, self.host.serve_queue)
 
     def _call(self, time: int, priority: int, act: Callable[[], None]) -> Alarm:
         def job(_: None) -> None:

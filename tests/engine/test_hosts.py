@@ -95,7 +95,7 @@ def test_a_sleeping_client_keeps_its_queue():
     script.asleep = True
     script.host.receive(Message("state"))
     script.asleep = False
-    script.host.carry_on()
+    script.host.serve_queue()
     assert script.asked == ["upload", "wake me", "upload"]
 
 
