@@ -106,7 +106,8 @@ class ClientStation(Station):
         presence = self.presence
         if now >= presence.changes:
             self.refresh()
-        self._post(self.host.refuse if presence.away and self.asleep else self.host.offer, request)
+        act = self.host.refuse if presence.away and self.asleep else self.host.offer
+        (self._inbox or self._start_process()).post(act, request)
 
     def accept(self, message: Message) -> None:
         """Take a message that the server has just sent."""

@@ -46,9 +46,11 @@ class Station:
 
     def _post(self, act: Callable[[Any], Any], argument: Any = None) -> None:
         """Have the node's process, which starts on first use, call `act(argument)`."""
-        if self._inbox is None:
-            self._inbox = Inbox(self.clock)
-        self._inbox.post(act, argument)
+        (self._inbox or self._start_process()).post(act, argument)
+
+    def _start_process(self) -> Inbox:
+        self._inbox = Inbox(self.clock)
+        return self._inbox
 
 
 class ServerStation(Station):

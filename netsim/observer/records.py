@@ -12,7 +12,8 @@ Sink = Callable[[str, Mapping[str, Any]], None]
 
 _PIECE = 1 << 16
 # A field's code for `struct`, and its type. A flag is padded to 64 bits, like the others.
-_FIELDS = {"": ("q", "i8"), "f": ("d", "f8"), "?": ("?7x", "<i8")}
+# `n` packs faster than `q`, and has 64 bits wherever Numba runs.
+_FIELDS = {"": ("n", "i8"), "f": ("d", "f8"), "?": ("?7x", "<i8")}
 
 
 def layout(packed: str, derived: str = "") -> tuple[Callable[..., bytes], np.dtype]:

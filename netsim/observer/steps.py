@@ -7,6 +7,7 @@ power of two of seconds, so runs of different lengths share the coarser one's ti
 """
 
 import bisect
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,33 +17,35 @@ _SHORTEST = SECOND // 512  # the last halving that leaves whole nanoseconds
 _PER_DOUBLING = 128
 
 
-def _ends() -> np.ndarray:
+def _ends() -> list[int]:
     ends, length = [0], _SHORTEST
     while ends[-1] < NEVER:
         if ends[-1] == 2 * _PER_DOUBLING * length:
             length *= 2
         ends.append(ends[-1] + length)
-    return np.array(ends[1:])
+    return ends[1:]
 
 
-ENDS = _ends()
+_ENDS = _ends()
+ENDS = np.array(_ENDS)
 """When each of the finest steps ends. That instant belongs to the next."""
 STARTS = np.append(0, ENDS[:-1])
 
 
-def step_at(time: int) -> int:
-    """The number of the finest step that holds this time."""
-    return bisect.bisect_right(ENDS.data, time)
+def step_at(time: int) -> tuple[int, int]:
+    """The number of the finest step that holds this time, and when it ends."""
+    step = bisect.bisect_right(_ENDS, time)
+    return step, _ENDS[step]
 
 
 def shown(last_request: int, end: int) -> np.ndarray:
     """For each row of the table, the last of the finest steps that it joins."""
-    step = step_at(last_request)
+    step, _ = step_at(last_request)
     steps = np.flatnonzero(ENDS % (ENDS[step] - STARTS[step]) == 0)
-    return steps[: steps.searchsorted(step_at(end)) + 1]
+    return steps[: steps.searchsorted(step_at(end)[0]) + 1]
 
 
-def joined(how: np.ufunc, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def joined(how: np.ufunc, values: Sequence[int], rows: np.ndarray) -> np.ndarray:
     """From a value for each of the finest steps to one for each row, by `np.add` or `np.maximum`."""
     return how.reduceat(values[: rows[-1] + 1], np.append(0, rows[:-1] + 1))
 
