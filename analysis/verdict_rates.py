@@ -28,7 +28,7 @@ def planted(protocols: int, points: int, rng: np.random.Generator) -> pd.DataFra
 
 
 def findings(runs: pd.DataFrame) -> pd.DataFrame:
-    axis = {"key": "clients", "unit": None, "protocol": None, "axis": 0, "labels": []}
+    axis: dict[str, object] = {"key": "clients", "unit": None, "protocol": None, "axis": 0, "labels": []}
     return netsim.findings(netsim.Results.from_tables({"runs": runs}, {"axes": [axis]}))
 
 

@@ -1,6 +1,7 @@
 """Every sentence of a report. The page, the terminal and `findings.json` all take theirs from here."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -48,8 +49,8 @@ def _rows(found: Iterable[Finding]) -> Iterator[dict[str, Any]]:
     for finding in found:
         rows: Sequence[tuple[str | None, str | None, Estimate | None]] = finding.ranked
         for better, worse, size in rows or [(None, None, finding.size)]:
-            numbers = (size.mean, size.low, size.high) if size else (None,) * 3
-            known = [float(each) if pd.notna(each) else None for each in numbers]
+            numbers = (size.mean, size.low, size.high) if size else (math.nan,) * 3
+            known = [float(each) if math.isfinite(each) else None for each in numbers]
             yield dict(
                 zip(_TEXTS + _NUMBERS, [finding.kind, str(finding), better, worse, *known], strict=True)
             )
