@@ -7,6 +7,7 @@ the same, and to clear cancelled alarms out of it.
 import heapq
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 import simpy
@@ -26,7 +27,7 @@ class Clock(simpy.Environment):
     """Simulated time, and whether the run goes on."""
 
     _now: int
-    now: int
+    now: int = property(attrgetter("_now"))  # type: ignore[assignment]  # SimPy's own costs a Python call
 
     def __init__(self) -> None:
         super().__init__(0)

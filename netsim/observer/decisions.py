@@ -130,7 +130,10 @@ class Decisions:
         self._rows = bytearray()
         self._first, self._contexts = 0, np.empty((0, task.arms, task.dimension))  # the block in hand
         self._block: tuple[np.ndarray, ...] = ()  # its times, clients, best means and average means
-        self._offered = 0
+        self._offered = self._counted = 0  # requests that have arrived, and those of them in the totals
+        self._checkpoints: list[tuple[int, int]] = []  # the rows and the requests offered before each
+        self.curve: list[tuple[float, ...]] = []
+        """The run's `TOTALS` at each checkpoint that has been booked."""
         self._earlier = bytearray()  # the chosen contexts of requests from before it
         self._by_client = np.zeros(task.clients + 1, TOTALS)  # and last, the run's
         self._by_step = np.zeros(len(steps.ENDS), TOTALS)
@@ -146,11 +149,11 @@ class Decisions:
 
     def offered(self, count: int) -> None:
         """So many requests have arrived by now. Say so at the end of each block, at least."""
-        if count > self._offered:
-            new = slice(self._offered - self._first, count - self._first)
-            times, clients, best, average = (column[new] for column in self._block)
-            _offer(times, clients, best, average, steps.ENDS, self._by_client, self._by_step)
-            self._offered = count
+        self._offered = count
+
+    def checkpoint(self) -> None:
+        """Add the run's totals as of now to `curve`, at the next booking."""
+        self._checkpoints.append((len(self._rows) // _ROW.itemsize, self._offered))
 
     def served(
         self, request: Request, client: int, now: int, arm: int, basis: Basis | None, weight: float
@@ -189,17 +192,29 @@ class Decisions:
 
     def book(self) -> None:
         """Bring the totals up to date."""
-        if not self._rows:
-            return
         rows, owners = np.frombuffer(self._rows, _ROW), self._ledger.owners
         features = _chosen_contexts(rows, self._first, self._contexts, np.frombuffer(self._earlier))
         self._rows, self._earlier = bytearray(), bytearray()
         self._staleness.measure(rows, features, len(owners))
-        fault = _book(rows, steps.ENDS, self._by_client, self._by_step, self._waits, self._ages)
-        self._fault = self._fault or fault
+        start = 0
+        for end, offered in self._checkpoints:
+            self._add(rows[start:end], offered)
+            self.curve.append(self.run_totals())
+            start = end
+        self._add(rows[start:], self._offered)
+        self._checkpoints.clear()
         served = rows.compress(rows["arm"] >= 0)
         owners.frombytes(served["client"].astype(np.int32).tobytes())
         self.log.add(served)
+
+    def _add(self, rows: np.ndarray, offered: int) -> None:
+        fault = _book(rows, steps.ENDS, self._by_client, self._by_step, self._waits, self._ages)
+        self._fault = self._fault or fault
+        if offered > self._counted:
+            new = slice(self._counted - self._first, offered - self._first)
+            times, clients, best, average = (column[new] for column in self._block)
+            _offer(times, clients, best, average, steps.ENDS, self._by_client, self._by_step)
+            self._counted = offered
 
     def check(self) -> None:
         """Raise unless every request that was offered is accounted for."""

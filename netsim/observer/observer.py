@@ -3,9 +3,10 @@
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from netsim.contract.nodes import Deployment, Task
 from netsim.core.units import SECOND
@@ -24,12 +25,6 @@ def checkpoints() -> Iterator[int]:
         yield from range(10 ** (power + 1), 10 ** (power + 2), 10**power)
 
 
-class _Checkpoint(NamedTuple):
-    time: int
-    decided: tuple[float, ...]
-    sent: tuple[int, ...]
-
-
 class Observer:
     """All the measurements of one run. `record` names the optional tables, and `warmup` is a time."""
 
@@ -44,7 +39,8 @@ class Observer:
         )
         self.traffic = traffic.Traffic(task.clients, sink if "messages" in record else None)
         self.own_tables = OwnTables()
-        self._curve: list[_Checkpoint] = []
+        self._times: list[int] = []  # of the checkpoints
+        self._sent: list[tuple[int, ...]] = []  # the traffic by then
         self._at_warmup: dict[str, np.ndarray] | None = None
 
     def audit(self) -> None:
@@ -54,21 +50,25 @@ class Observer:
 
     def checkpoint(self, now: int) -> None:
         """Add a row to `curves`."""
-        self._curve.append(self._so_far(now))
+        self.decisions.checkpoint()
+        self._times.append(now)
+        self._sent.append(self.traffic.run_totals())
 
     def warmed_up(self) -> None:
         """Steady rates count from now."""
-        self._at_warmup = self._curves([self._so_far(0)])
+        self._book()
+        self._at_warmup = self._totals([self.decisions.run_totals()], [self.traffic.run_totals()])
 
     def close(self, now: int, last_request: int, who: Mapping[str, Any]) -> dict[str, Any]:
         """Write the tables, and return the run's totals. `who` has the first columns of `clients`."""
         self.checkpoint(now)
+        self._book()
         self.decisions.check()
         fates = self.ledger.close()
         self.decisions.log.close()
         self.traffic.log.close()
 
-        curve = self._curves(self._curve)
+        curve = self._totals(self.decisions.curve, self._sent) | {"time_s": np.array(self._times) / SECOND}
         latest = np.append(np.diff(curve["requests"]) > 0, True)  # the end replaces a checkpoint at its count
         self._sink("curves", {name: column[latest] for name, column in curve.items()})
         by_client = self._totals(self.decisions.client_totals(), self.traffic.client_totals())
@@ -88,15 +88,6 @@ class Observer:
     def _book(self) -> None:
         self.decisions.book()
         self.traffic.book()
-
-    def _so_far(self, now: int) -> _Checkpoint:
-        self._book()
-        return _Checkpoint(now, self.decisions.run_totals(), self.traffic.run_totals())
-
-    def _curves(self, rows: list[_Checkpoint]) -> dict[str, np.ndarray]:
-        decided = np.array([row.decided for row in rows], decisions.TOTALS)
-        sent = np.array([row.sent for row in rows], traffic.TOTALS)
-        return self._totals(decided, sent) | {"time_s": np.array([row.time for row in rows]) / SECOND}
 
     def _steady(self, run: dict[str, Any], last_request: int) -> dict[str, float]:
         warmup, before = self._warmup, self._at_warmup
@@ -135,5 +126,6 @@ class Observer:
             "peak_open_exchanges": None if unknown else int(most_open.max()),
         }
 
-    def _totals(self, decided: np.ndarray, sent: np.ndarray) -> dict[str, np.ndarray]:
-        return self.decisions.columns(decided) | traffic.columns(sent)
+    def _totals(self, decided: ArrayLike, sent: ArrayLike) -> dict[str, np.ndarray]:
+        columns = self.decisions.columns(np.asarray(decided, decisions.TOTALS))
+        return columns | traffic.columns(np.asarray(sent, traffic.TOTALS))

@@ -101,17 +101,21 @@ class Traffic:
             self.book()
 
     def book(self) -> None:
-        """Bring the totals up to date."""
-        if self._charges:
-            charges = np.frombuffer(self._charges, _CHARGE)
-            _book(charges, steps.ENDS, self._by_client, self._by_kind, self._by_step)
-            self._charges = bytearray()
+        """Bring the totals and the log up to date."""
+        self._book_charges()
         if self._messages:
             self.log.add(np.frombuffer(self._messages, _MESSAGE))
             self._messages = bytearray()
 
+    def _book_charges(self) -> None:
+        if self._charges:
+            charges = np.frombuffer(self._charges, _CHARGE)
+            _book(charges, steps.ENDS, self._by_client, self._by_kind, self._by_step)
+            self._charges = bytearray()
+
     def run_totals(self) -> tuple[int, ...]:
         """The fields of `TOTALS`, so far."""
+        self._book_charges()
         return self._by_client.item(-1)
 
     def client_totals(self) -> np.ndarray:
