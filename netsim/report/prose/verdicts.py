@@ -105,7 +105,8 @@ def _draw(study: Grid, goal: Goal, drawn: Sequence[Contest]) -> Finding:
     beaten = _beaten(study, shown)
     for pairs in grouped(beaten, lambda pair: pair.better):
         verb = "is" if len(pairs) == 1 else "are"
-        said.append(f"{listed(pair.worse for pair in pairs)} {verb} clearly behind {pairs[0].better}.")
+        ahead = pairs[0].better + (" there" if len(drawn) > 1 else "")
+        said.append(f"{listed(pair.worse for pair in pairs)} {verb} clearly behind {ahead}.")
     claim = (
         f"The data cannot tell {listed(_tied(goal, shown))} apart in {goal.score.name}{_at(study, drawn)}."
     )
