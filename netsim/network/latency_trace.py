@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
 from netsim.core.errors import InputError
-from netsim.core.settings import Cast, Files, Text, TimeUnit
+from netsim.core.settings import Cast, Doubt, Files, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds
 from netsim.numerics.delays import Latency
 from netsim.traces.form import TableKeys
 from netsim.traces.latencies import Latencies, LatencyKeys, read_latencies
 from netsim.traces.names import Names
-from netsim.traces.tabular.text import counted
+from netsim.traces.tabular.text import counted, listed
 
 
 class _Samples:
@@ -24,6 +24,7 @@ class _Samples:
     def __init__(self, read: Latencies) -> None:
         self.series, self.note = read.series, read.note
         self.names = Names(read.names)
+        self.guessed = read.names if read.guessed else ()
         self.seconds = np.concatenate(read.series) / SECOND
         self.cumulative = self.seconds.cumsum()
 
@@ -81,6 +82,9 @@ class LatencyTrace(Latency, TableKeys):
         yield samples.note
         yield f"{counted(len(samples.seconds), 'delay')}: median {median}, from {least} to {most}"
         yield from samples.names.describe(cast)
+        if samples.guessed and all(samples.names.find(name) is None for name in cast.names or ()):
+            guess = f"each of {listed(samples.guessed, 'column')} is taken for one client's delays."
+            yield Doubt(f"{guess} Set `column` to all if that is right, or else to the one with the delays.")
 
     def delays(self, stream: Stream, client: int, cast: Cast) -> Iterator[int]:
         series = self._samples.series[self._samples.names.place_for(client, cast)]

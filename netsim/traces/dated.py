@@ -130,6 +130,10 @@ def read_dates(table: Table, columns: Sequence[int], order: Order | None, origin
         days.clocks[:, row : row + _STRIDE] += shifts.take(days.codes[:, row : row + _STRIDE])
     if not days.model.day:
         _refuse_doubtful_clocks(table, columns[0], days.clocks[0])
+    elif len(table) > 1 and days.clocks[0, -1] < days.clocks[0, -2] - DAY:
+        before, last = (table.cell(row, columns[0]) for row in (len(table) - 2, len(table) - 1))
+        if ":" in before and ":" not in last:
+            raise table.fault(len(table) - 1, columns[0], "seems cut short. Complete it, or remove the row.")
     return Instants(
         list(days.clocks), zero, start and (midnight(start.day, order) or 0) + start.clock, True, note
     )

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netsim.core.errors import InputError
+from netsim.traces.numbers import is_index
 from netsim.traces.table import Table
 from netsim.traces.tabular.cells import is_instant, is_missing, is_number, is_value, is_word
 from netsim.traces.tabular.headings import plain, rate_unit_of, stem, time_unit_of, without_unit, words
@@ -27,10 +28,15 @@ _STATISTIC = re.compile(rf"(?:\b|ping|rtt)(?:{_STATISTICS})(?:\b|ping|rtt)")
 _OTHER_MEASURE = re.compile(
     r"\b(?:status|code|bytes?|size|length|len|count|total|number|ttl|hops?|port|loss|lost|sent|received|jitter"
     r"|errors?|retries|retransmits|success|packets?|requests?|seq|sequence|id|speed|rate|bitrate|bandwidth"
-    r"|throughput|download|upload|cwnd|lat|lon|lng|latitude|longitude|altitude|distance|km|rssi|rsrp|rsrq|snr"
+    r"|throughput|download|upload|cwnd|lon|lng|latitude|longitude|altitude|distance|km|rssi|rsrp|rsrq|snr"
     r"|sinr|cqi|signal|cpu|memory|mem|load|temp|temperature|humidity|battery|percent|pct|score|price|cost"
-    r"|weight|year|month|day|hour|minute|step|epoch|iteration|timestamp)\b|%|ping(?:loss|count)"
+    r"|weight|year|month|day|hour|minute|step|epoch|iteration|timestamp|users|threads|queue"
+    r"|attempts?|connections|sessions|concurrency|version|channel|frequency|power|voltage|quality|level)\b|%|ping(?:loss|count)"
 )
+_A_MEASURE = re.compile(
+    r"\b(?:wait|took|duration|elapsed|value|millis|zeit|dauer|temps|tiempo|latenz|latence)\b"
+)
+_HTTP_STATUSES = {200, 201, 204, 206, 301, 302, 304, 400, 401, 403, 404, 429, 500, 502, 503, 504}
 _MOST_UNLIKE = 100  # the ratio of two clients' median delays
 
 
@@ -64,6 +70,12 @@ def delay_columns(table: Table, owner: int | None) -> list[int]:
     if why := _odd_name(table, columns) or (len(columns) > 1 and _odd_values(table, columns)):
         raise _question(table, why, several=len(columns) > 1)
     return columns
+
+
+def plainly_clients(table: Table, columns: Sequence[int]) -> bool:
+    """Whether the names show, and not only allow, that these columns are one measure for several clients."""
+    names = [table.name(column) for column in columns]
+    return _is_family(table, columns) or all(_is_delay(_spelt(name)) for name in names)
 
 
 def _question(table: Table, why: str, several: bool) -> InputError:
@@ -108,6 +120,9 @@ def _odd_name(table: Table, columns: Sequence[int]) -> str | None:
             continue  # such as request_latency
         if measure and not family:
             return f"{table.label(column)} seems to hold something other than delays."
+    measured = [column for column in columns if _A_MEASURE.search(_spelt(table.name(column)))]
+    if 0 < len(measured) < len(columns):
+        return f"{table.label(measured[0])} is named after a measure, not a client."
     timed = [column for column in columns if time_unit_of(table.name(column))]
     if 0 < len(timed) < len(columns) and not family and not all(table.name(i).endswith("_s") for i in timed):
         return f"{table.label(timed[0])} has a unit of time, and other columns have none."
@@ -127,8 +142,10 @@ def _odd_values(table: Table, columns: Sequence[int]) -> str | None:
     for column, own in values.items():
         if (own < 0).mean() > 0.5 and len(set(own)) > 1:
             return f"{table.label(column)} is mostly below zero."
-        if len(own) >= 8 and (np.diff(own) > 0).all():
+        if (len(own) >= 8 and (np.diff(own) > 0).all()) or (len(own) >= 4 and is_index(cells[column])):
             return f"{table.label(column)} only rises."
+        if len(set(own)) > 1 and set(own) <= _HTTP_STATUSES and (own == 200).sum() > 1:
+            return f"{table.label(column)} seems to hold HTTP's status codes."
     medians = {column: np.median(own[own > 0]) for column, own in values.items() if (own > 0).any()}
     if medians:
         least, most = (pick(medians, key=medians.__getitem__) for pick in (min, max))

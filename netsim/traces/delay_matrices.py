@@ -56,6 +56,9 @@ def server_row(table: Table, server: str) -> ServerRow:
     labels = table.texts(first - 1) if first and any(table.head(first - 1)) else None
     names = list(table.names[first:] if table.names else labels or map(str, range(size)))
     if labels and sorted(labels) != sorted(names):
+        spelt = {label.casefold(): label for label in labels}
+        names = [spelt.get(name.casefold(), name) for name in names]
+    if labels and sorted(labels) != sorted(names):
         if not is_index(labels):
             odd = quoted(min(set(labels) ^ set(names) or labels))
             raise fault(table.path, None, f"must name the same nodes in rows and columns, but {odd} differs.")

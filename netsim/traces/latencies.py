@@ -11,7 +11,7 @@ from netsim.core import limits
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.core.units import LONGEST, TIME_UNITS
-from netsim.traces.delay_columns import all_columns, delay_columns, suggests_round_trips
+from netsim.traces.delay_columns import all_columns, delay_columns, plainly_clients, suggests_round_trips
 from netsim.traces.delay_matrices import is_matrix, server_row
 from netsim.traces.names import name_of_file
 from netsim.traces.ping import is_ping, parse_ping
@@ -47,6 +47,8 @@ class Latencies:
     series: Sequence[np.ndarray]
     """For each name, its one-way delays in nanoseconds. Empty if all were missing."""
     note: str
+    guessed: bool = False
+    """Whether columns were taken for clients only because nothing spoke against it."""
 
 
 def read_latencies(paths: Sequence[Path], how: LatencyKeys) -> Latencies:
@@ -74,7 +76,7 @@ def read_latencies(paths: Sequence[Path], how: LatencyKeys) -> Latencies:
     if empty:
         note += f"; left out for want of a value: {listed(empty, 'client')}"
     kept = [(name, own) for name, own in zip(names, series, strict=True) if len(own)]
-    return Latencies([name for name, _ in kept], [own for _, own in kept], note)
+    return Latencies([name for name, _ in kept], [own for _, own in kept], note, parts[0].guessed)
 
 
 @cached_read
@@ -162,7 +164,9 @@ def _from_series(table: Table, how: LatencyKeys) -> Latencies:
         rows = rows_by_name(table, owner)
         names, series = list(rows), [values[own, 0] for own in rows.values()]
         what = f"{table.label(columns[0])}, for the {counted(len(names), 'client')} in {table.label(owner)},"
-    return Latencies(names, [_present(own) for own in series], f"{table.describe()}: {what} {reading}{order}")
+    guessed = how.column is None and len(columns) > 1 and not plainly_clients(table, columns)
+    note = f"{table.describe()}: {what} {reading}{order}"
+    return Latencies(names, [_present(own) for own in series], note, guessed)
 
 
 def _columns(table: Table, given: tuple[str, ...] | None, owner: int | None) -> list[int]:

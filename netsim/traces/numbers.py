@@ -56,7 +56,9 @@ def label_columns(table: Table) -> int:
     while first < table.width - 1:
         cells = table.head(first, _EVIDENCE_CELLS)
         by_header = table.names and (not table.names[first] or cells == list(table.names[first + 1 :]))
-        index = first == 0 and is_index(cells) and table.width > 2 and _are_labels(table.head(1))
+        index = (
+            first == 0 and table.width > 2 and all(map(str.isdecimal, cells)) and _are_labels(table.head(1))
+        )
         if not (by_header or index or _are_labels(cells) or not any(cells)):
             break
         first += 1

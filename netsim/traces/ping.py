@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from netsim.traces.tabular.text import lines_of
 
-_MILLISECONDS = r" ?(?:ms\b|m\b|мс|msec|毫秒|ミリ秒)"
+_MILLISECONDS = r"\s?(?:ms\b|m\b|мс|msec|毫秒|ミリ秒)"
 _TIME = rf"([=<])(\d+(?:[.,]\d+)?){_MILLISECONDS}"
 _SIGNS = re.compile(
-    r"^\s*PING6?[ (]\S.*(?:bytes|\d\(\d+\))|^\s*Pinging \S|icmp_[sr]eq[= ]\d"
+    r"^\s*PING6?[ (]\S.*(?:bytes|\d\(\d+\))|^\s*Pinging \S|icmp_[sr]eq[= ]\d|seq=\d+ ttl=\d"
     r"|[=<] ?\d+ ?[^\s\d,;]{1,6} +TTL ?= ?\d"
+    r"|(?:[^\W\d] = \d+ms\b.{0,20}){3}"
     rf"|^--- .*\bping\b.* ---$|\b[Pp]ing\b.*\b32\b.*\n+.*{_TIME}",
     re.MULTILINE,
 )

@@ -2,7 +2,8 @@
 
 import re
 import statistics
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -39,6 +40,7 @@ _SERVERS_CLIENT = {"cip", "clientip", "clientaddr", "clienthost", "remoteaddr", 
 _SERVERS_TIME = {"timestamp", "timelocal", "timeiso8601", "msec", "startutc", "edgestarttimestamp"}
 _WITH_PORT = re.compile(r"(?:\d+(?:\.\d+){3}|\[[0-9a-fA-F:.]+\]):\d{1,5}")
 _FIRST_PASSING_PORT = 32768  # systems give a new connection one from here on
+_NAMES_COMPARED = 10_000
 _ROW_BYTES = 30
 
 Ports = Literal["drop", "keep"]
@@ -85,7 +87,17 @@ def read_requests(path: Path, keys: LogKeys) -> Requests:
         note += ", sorted by time"
         by_first_request = pc.unique(pa.array(clients)).to_numpy()
         clients, names = by_first_request.argsort().astype(np.int32)[clients], names.take(by_first_request)
-    return Requests(times, clients, names, [note, *doubts])
+    return Requests(times, clients, names, [note, *doubts, *_alike_names(names)])
+
+
+def _alike_names(names: Column) -> Iterator[str]:
+    """A warning if two clients' names differ only as a slip of the hand would make them."""
+    seen: dict[str, str] = {}
+    for name in names[:_NAMES_COMPARED].to_pylist():
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            yield Doubt(f"{quoted(other)} and {quoted(name)} count as two clients.")
+            return
 
 
 def _read(path: Path, keys: LogKeys) -> _Unsorted:

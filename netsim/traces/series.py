@@ -9,7 +9,7 @@ import numpy as np
 
 from netsim.traces.table import Table
 from netsim.traces.tabular.cells import is_number, is_word, natural
-from netsim.traces.tabular.headings import words
+from netsim.traces.tabular.headings import plain, words
 from netsim.traces.tabular.text import fault, listed
 
 _SERIES_WORD = re.compile(
@@ -48,8 +48,11 @@ def _series_in(table: Table, column: int, times: np.ndarray | None, on_a_hint: b
     rows = np.unique([np.arange(start, min(len(table), start + _SAMPLE)) for start in starts])
     cells: list[str] = table.columns[column].take(rows).to_pylist()
     names = list(Counter(cells))
-    if not 1 < len(names) < len(cells) or any(is_number(name) and not name.isdecimal() for name in names):
+    if len(names) < 2 or any(is_number(name) and not name.isdecimal() for name in names):
         return []
+    heading = plain(table.name(column))
+    if heading in ("series", "metric", "variable") or (on_a_hint and heading in ("src", "source", "from")):
+        return names
     repeated, worded = 2 * len(names) <= len(cells), all(map(is_word, names))
     if on_a_hint and repeated and _SERIES_WORD.fullmatch("".join(words(table.name(column))[-1:])):
         return names

@@ -102,7 +102,7 @@ def elapsed(table: Table, column: int, times: np.ndarray, speedup: float = 1) ->
 
 def refuse_strays(table: Table, column: int, times: np.ndarray) -> None:
     """Raise if a few times lie decades from the others, as a row that was cut short or a zero does."""
-    if len(times) < 3 or np.ptp(times) < _DECADE:
+    if np.ptp(times) < _DECADE:
         return
     ordered = np.sort(times)
     last = int(np.diff(ordered).argmax())

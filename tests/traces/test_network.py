@@ -31,16 +31,6 @@ Antwort von 203.0.113.5: Bytes=32 Zeit<1ms TTL=50
 SILENT = "PING example.org (203.0.113.5): 56 data bytes\nRequest timeout for icmp_seq 0\n"
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text, name=None):
-        path = tmp_path / (name or f"{len(list(tmp_path.iterdir()))}.csv")
-        path.write_text(text, encoding="utf-8")
-        return path
-
-    return write
-
-
 def delays(file, clients=1, names=None, count=3, **settings):
     """Each client's first delays, in ms."""
     start = {} if "server" in settings else {"start": "first"}

@@ -17,16 +17,6 @@ from netsim.traces.table import read_table
 PLAIN = "client,delay\nZoë,1234.5\nNA,0.25\n007,3\n7,4\n"
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content):
-        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
-
-
 FORMS = {
     "plain": PLAIN,
     "tabs": PLAIN.replace(",", "\t"),

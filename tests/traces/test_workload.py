@@ -15,16 +15,6 @@ from netsim.workload.request_log import RequestLog
 STREAM = Stream(0, 0)
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text):
-        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.csv"
-        path.write_text(text, encoding="utf-8")
-        return path
-
-    return write
-
-
 def cast_of(clients, names=None, members=None, requests=10):
     return Cast(clients, requests, members or range(clients), names)
 

@@ -96,7 +96,7 @@ class Shape(NamedTuple):
     def number(self, start: int, end: int) -> np.ndarray:
         """For each cell, the number written where the example has these characters; 0 if there are none."""
         grid, first = self._grid(), len(self.example[:start].encode())
-        value = np.zeros(len(grid), np.int32 if end - start < 10 else np.int64)
+        value: np.ndarray = np.zeros(len(grid), np.int32 if end - start < 10 else np.int64)
         for place in range(first, first + end - start):
             value *= 10
             value += grid[:, place] - ord("0")

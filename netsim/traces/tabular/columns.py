@@ -108,6 +108,8 @@ class Table:
         if found:
             choices = " or ".join(f"{column + 1} ({quoted(self.name(column))})" for column in found)
             cause = f"more than one column fits. Set `{key}` to {choices}."
+        elif self.width == 1 and not self.typed:
+            cause = f"has one column, and none for `{key}`. If its cells are not parted, set `separator`."
         elif not self.names:
             cause = f"has no header. Set `{key}` to the position of its column, from 1 to {self.width}."
         elif given is None:

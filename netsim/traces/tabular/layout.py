@@ -123,8 +123,10 @@ def _best(path: Path, head: str, layouts: dict[str, Layout], several: bool) -> L
         if best.names or single.names:
             return best
         example = quoted(head.split("\n")[best.first_line - 1])
-        cause = f"{example} could be one number or two. Add a header line with a name for each column."
-        raise fault(path, best.first_line, cause)
+        cause = f"{example} could be one number or two. Add a header line with a name for each column,"
+        raise fault(
+            path, best.first_line, f"{cause} or set `separator`: to comma for two, or to tab for one."
+        )
     return best
 
 

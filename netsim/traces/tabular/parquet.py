@@ -10,7 +10,7 @@ import numpy as np
 from netsim.traces.tabular.arrow import Column, column_of, joined, pa, pc
 from netsim.traces.tabular.columns import Opening, Piece, Table
 from netsim.traces.tabular.document import Document
-from netsim.traces.tabular.text import fault
+from netsim.traces.tabular.text import composed, fault
 
 _BATCH_ROWS = 1 << 15
 
@@ -44,7 +44,7 @@ def open_parquet(document: Document) -> Opening:
                         {position: _text(new[keys[position]]) for position in kept}, lines, done / total
                     )
 
-    names = ["" if key.startswith("__index_level_") else key.strip() for key in keys]
+    names = ["" if key.startswith("__index_level_") else composed(key.strip()) for key in keys]
     lines, notes = np.arange(1, len(first) + 1), [*document.notes, "Parquet"]
     table = Table(document.path, names, len(keys), start, lines, notes, "row", typed=True)
     return Opening(table, len(first) / total, rest)
@@ -75,7 +75,10 @@ def _text(values: Any) -> Column:
             texts = pc.utf8_trim_whitespace(values.cast("string"))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, raw bytes and the like
             texts = column_of(["" if value is None else str(value) for value in values.to_pylist()])
-    return joined([texts.fill_null("")])
+    texts = texts.fill_null("")
+    if pc.all(pc.string_is_ascii(texts)).as_py():
+        return joined([texts])
+    return column_of(list(map(composed, texts.to_pylist())))
 
 
 def _suffixed(values: Any, suffix: str) -> Column:

@@ -15,8 +15,9 @@ from netsim.core import memory
 from netsim.traces.tabular.arrow import Column, column_of
 from netsim.traces.tabular.columns import Opening, Piece, Table
 from netsim.traces.tabular.document import Block, Document
-from netsim.traces.tabular.text import fault, lines_of
+from netsim.traces.tabular.text import composed, fault, lines_of
 
+_REMARK = re.compile(r"^[ \t]*(?://|```|# ).*", re.MULTILINE)
 _START = re.compile(r'\s*(?:\[\s*(?:[\[{]|-?[\d.eE+-]+\s*,)|\{\s*")')
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _GROWTH = 14  # of JSON text, as Python's objects
@@ -24,13 +25,13 @@ _GROWTH = 14  # of JSON text, as Python's objects
 
 def is_json(document: Document) -> bool:
     """Whether it starts as JSON does."""
-    return bool(_START.match(document.head))
+    return bool(_START.match(_REMARK.sub("", document.head[:8192])))
 
 
 def open_json(document: Document) -> Opening:
     """The columns are the keys of the records at the file's start."""
     document.refuse(["separator"], "JSON")
-    if re.match(r"\s*\{.*\}[ \t]*\n\s*\{", document.head):
+    if re.match(r"\s*\{.*\}[ \t]*\n\s*\{", _REMARK.sub("", document.head)):
         blocks = document.blocks()
         first = next(blocks)
         lines, records = _lines(document, first)
@@ -42,7 +43,7 @@ def open_json(document: Document) -> Opening:
                 yield Piece({i: _column(records, start.name(i)) for i in kept}, lines, block.done)
 
         return Opening(start, first.done, rest)
-    records = _records(document, _parsed(document, document.text(_GROWTH), 1))
+    records = _records(document, _parsed(document, _REMARK.sub("", document.text(_GROWTH)), 1))
     return Opening(_table(document, records, np.arange(1, len(records) + 1), "JSON", "record"))
 
 
@@ -59,7 +60,7 @@ def _parsed(document: Document, text: str, line: int) -> Any:
 def _lines(document: Document, block: Block) -> tuple[np.ndarray, list[dict[str, Any]]]:
     lines, records = [], []
     for line, text in enumerate(lines_of(block.text), block.line):
-        if text.strip():
+        if text.strip() and not _REMARK.match(text):
             if not isinstance(record := _parsed(document, text, line), dict):
                 raise fault(document.path, line, "is no record, as the lines before it are. Remove the line.")
             lines.append(line)
@@ -78,7 +79,7 @@ def _records(document: Document, data: Any) -> list[dict[Any, Any]]:
             data = data[tables[0]]
         elif not tables and _all(values, list) and len(set(map(len, values))) == 1:
             data = [dict(zip(data, row, strict=True)) for row in zip(*values, strict=True)]
-        elif not nested:
+        elif not tables and len(nested) < len(data):
             data = [data]
         else:
             cause = "is JSON, but not one array of records. Save it as pandas does with orient='records'."
@@ -119,5 +120,4 @@ def _column(records: Iterable[dict[Any, Any]], key: object) -> Column:
         value.strip() if type(value) is str else "" if value is None else json.dumps(value)
         for value in values
     ]
-    # A lone surrogate, which JSON can escape, is no text to Arrow.
-    return column_of([text if text.isascii() else text.encode(errors="replace").decode() for text in texts])
+    return column_of(list(map(composed, texts)))

@@ -1,5 +1,6 @@
 """The wording that all readers of files share, and a text's lines."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Sequence[str], noun: str) -> str:
     """Such as '3 nodes (BY, MD, UA)'."""
     return f"{counted(len(names), noun)} ({', '.join(names[:5])}{', ...' * (len(names) > 5)})"
+
+
+def composed(text: str) -> str:
+    """With each accent joined to its letter, as in text files, and without what is no character."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def lines_of(text: str) -> Iterator[str]:

@@ -17,7 +17,7 @@ from netsim.core.units import format_bytes
 from netsim.traces.tabular.columns import Opening
 from netsim.traces.tabular.delimited import open_delimited
 from netsim.traces.tabular.document import Block, Document
-from netsim.traces.tabular.text import fault, quoted
+from netsim.traces.tabular.text import composed, fault, quoted
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, OSError, EOFError, LookupError, TypeError, ValueError)
 
@@ -78,4 +78,4 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
 def _text(value: object) -> str:
     if isinstance(value, datetime.timedelta):
         return f"{value.total_seconds()} s"
-    return "" if value is None else " ".join(str(value).splitlines())
+    return "" if value is None else composed(" ".join(str(value).splitlines()))
