@@ -38,6 +38,8 @@ def _plain(value: Any) -> Any:
 
 def size(value: Any) -> int:
     """The length of a body's encoding."""
+    if isinstance(value, np.ndarray):
+        return 4 + 4 * value.ndim + value.nbytes
     known = _FIXED.get(type(value)) or getattr(value, "wire_size", None)
     if known:
         return known
@@ -46,8 +48,6 @@ def size(value: Any) -> int:
         for item in value:
             total += _FIXED.get(type(item)) or getattr(item, "wire_size", 0) or size(item)
         return total
-    if isinstance(value, np.ndarray):
-        return 4 + 4 * value.ndim + value.nbytes
     return 5 + len(value.encode()) if isinstance(value, str) else size(_plain(value))
 
 

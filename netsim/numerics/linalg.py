@@ -39,6 +39,14 @@ def add_outer(sums: np.ndarray, row: np.ndarray, weight: float) -> None:
 
 
 @kernel
+def add_rows(sums: np.ndarray, rows: np.ndarray, width: int, now: float, decay: float) -> None:
+    """Add observations that lie end to end, each its features, reward, weight and time, faded until now."""
+    for first in range(0, len(rows), width):
+        weight, time = rows[first + width - 2], rows[first + width - 1]
+        add_outer(sums, rows[first : first + width - 2], weight * math.exp(decay * (time - now)))
+
+
+@kernel
 def _unpack(sums: np.ndarray, matrix: np.ndarray) -> None:
     """Write the upper triangle of I + G, and b."""
     first = 0

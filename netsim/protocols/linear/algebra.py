@@ -52,6 +52,7 @@ class Algebra:
         sums, matrix = np.zeros(linalg.packed_length(dimension)), np.empty((2, 2))
         self.empty = Snapshot(sums, 0, 0, 0)
         self._update = bound(linalg.update, matrix, sums, 0.0, 0.0)
+        self._add_rows = bound(linalg.add_rows, sums, np.frombuffer(b""), 0, 0.0, 0.0)
         self._solve = bound(linalg.solve, sums, matrix, 0.0)
         self._eliminate = bound(linalg.eliminate, sums, 0, 0.0)
 
@@ -68,6 +69,12 @@ class Algebra:
                 sums = sums + term if count else term
                 count += summary.count
         return Summary(sums, count, now)
+
+    def with_rows(self, summary: Summary, rows: np.ndarray, now: int) -> np.ndarray:
+        """Its sums as of now, with these observations. `linalg.add_rows` has their layout."""
+        sums = self.faded(summary, now) if self.fades else summary.sums.copy()
+        self._add_rows(sums, rows, self.dimension + 3, now, self.decay)
+        return sums
 
     def solve(self, summary: Summary, now: int) -> Fit:
         """A fit of the caller's own."""

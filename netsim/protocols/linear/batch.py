@@ -1,23 +1,13 @@
 """A client's own observations in one layer: those that are fresh, and those that it has sent."""
 
-import math
 import struct
 
 import numpy as np
 
-from netsim.numerics import linalg
-from netsim.numerics.jit import kernel
 from netsim.protocols.linear.algebra import Algebra
 from netsim.protocols.linear.summary import Summary
 
 _TAIL = struct.Struct("3d")  # after an observation's features: its reward, weight and time
-
-
-@kernel
-def _fold(sums: np.ndarray, rows: np.ndarray, width: int, now: float, decay: float) -> None:
-    for first in range(0, len(rows), width):
-        weight, time = rows[first + width - 2], rows[first + width - 1]
-        linalg.add_outer(sums, rows[first : first + width - 2], weight * math.exp(decay * (time - now)))
 
 
 class Batch:
@@ -48,10 +38,7 @@ class Batch:
 
     def summary(self, now: int) -> Summary:
         """Their sums as of now."""
-        algebra = self._algebra
-        sums = algebra.faded(self._folded, now).copy()
-        if self._rows:
-            _fold(sums, np.frombuffer(b"".join(self._rows)), algebra.dimension + 3, float(now), algebra.decay)
+        sums = self._algebra.with_rows(self._folded, np.frombuffer(b"".join(self._rows)), now)
         return Summary(sums, self.count, now)
 
     def observations(self, now: int) -> np.ndarray | None:
