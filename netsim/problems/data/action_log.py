@@ -48,7 +48,9 @@ class Log:
     def first_alike(self) -> np.ndarray:
         """For each row, the first with the same features, action and reward. A fit needs only that one."""
         rows = np.column_stack([self.users, self.actions, self.rewards]).copy(order="C")
-        _, first, kinds = np.unique(rows.view(f"V{rows[0].nbytes}")[:, 0], True, True)
+        _, first, kinds = np.unique(
+            rows.view(f"V{rows[0].nbytes}")[:, 0], return_index=True, return_inverse=True
+        )
         return first[kinds]
 
 
