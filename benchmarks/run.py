@@ -121,7 +121,15 @@ def transport(options: argparse.Namespace) -> Figures:
     yield "tcp, against ns-3", ratio(ns3, own, "as fast")
 
 
-PARTS = {part.__name__: part for part in (speed, length, scale, jobs, start, identification, transport)}
+def loading(options: argparse.Namespace) -> Figures:
+    from loading import measure
+
+    yield from measure()
+
+
+PARTS = {
+    part.__name__: part for part in (speed, length, scale, jobs, start, identification, loading, transport)
+}
 
 
 def main() -> None:
