@@ -73,5 +73,5 @@ def test_explaining_a_finished_study_runs_only_the_twins(tmp_path):
     runs, decisions = plain.runs, plain.decisions
     outcome = run_study(load_study(scenario | {"explain": True}), tmp_path, 1, report=False)
     assert outcome.reused == 4
-    assert outcome.results.runs.drop(columns=CAUSES).equals(runs)
+    assert outcome.results.runs[runs.columns].equals(runs)
     assert outcome.results.decisions.equals(decisions)
