@@ -140,7 +140,7 @@ def list_() -> None:
         say(f"  {name:<19}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
     say("\nModels")
     for kind in registry.kinds():
-        say(f"  {kind:<19}{', '.join(registry.names(kind))}")
+        say(f"  {kind:<19}{', '.join(registry.names(kind)) or '(from plugins)'}")
 
 
 @app.command()
