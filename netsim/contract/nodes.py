@@ -5,8 +5,8 @@ only through their `Port`, and never see the clock's machinery, the truth or ano
 Times are whole nanoseconds.
 
 Every served request makes one observation, known by its id. At any time the id is in exactly one
-place: a node's `held()`, the `carries` of one message, or settled by `Port.merged` or
-`Port.discarded`. The engine checks this in every run.
+place: a node's `held()`, the `carries` of one message, settled by `Port.merged` or
+`Port.discarded`, or with the engine until its reward comes. The engine checks this in every run.
 """
 
 import typing
@@ -163,6 +163,14 @@ class Client(Node):
         `sigma` is the noise's standard deviation in this request, if the problem reveals it.
         """
         raise NotImplementedError
+
+    def defer(self, observation: int, sigma: float | None) -> tuple[Callable[[float], object], float]:
+        """In place of `learn`, under `feedback`: the reward of the arm just chosen is still to come.
+
+        Returns the function that is to take that reward, and the weight that it will give. Other choices
+        may come first, and rewards in any order. Until the call, the engine holds the observation.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method `defer` to take late rewards")
 
 
 class Deployment(NamedTuple):

@@ -2,11 +2,12 @@
 
 - While an exchange is open, a request is served, queued or dropped, as `while_waiting` says.
 - While the client computes, requests queue and its messages are held back.
-- The protocol's `Client` is built on first use. A crash loses it, with the queue and the held messages.
+- Under `feedback`, the host keeps each observation until its reward comes.
+- The protocol's `Client` is built on first use. A crash loses it, with all that the host keeps for it.
 """
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Protocol
 
 from netsim.contract.messages import Message
@@ -16,6 +17,7 @@ from netsim.observer.decisions import Request
 from netsim.observer.ledger import BrokenContract
 from netsim.observer.probe import RunProbe
 from netsim.problems.base import Draws, World
+from netsim.workload.feedback import Lateness
 
 
 class ClientTransport(Transport, Protocol):
@@ -31,6 +33,9 @@ class ClientTransport(Transport, Protocol):
     def compute(self, duration: int) -> None:
         """Call the host's `computed` after this long."""
 
+    def await_reward(self, observation: int, delay: int) -> None:
+        """Call the host's `rewarded` after this long, or once it is awake. That keeps no run alive."""
+
     def starting(self) -> None:
         """The protocol's client has been built, and is about to start."""
 
@@ -39,8 +44,8 @@ class ClientHost(Host):
     """Runs the protocol's `Client`. `computing` gives the time that each decision takes, if any."""
 
     __slots__ = (
-        *("_appeared", "_computing", "_crashed", "_deployment"),
-        *("_held_back", "_open", "_queue", "_world", "machine"),
+        *("_appeared", "_awaited", "_computing", "_crashed", "_deployment"),
+        *("_held_back", "_lateness", "_open", "_queue", "_world", "machine"),
     )
     _transport: ClientTransport
 
@@ -52,9 +57,12 @@ class ClientHost(Host):
         deployment: Deployment,
         world: World,
         computing: Iterator[int] | None,
+        lateness: Lateness | None = None,
     ) -> None:
         super().__init__(transport, probe, roster)
         self._deployment, self._world, self._computing = deployment, world, computing
+        self._lateness = lateness
+        self._awaited: dict[int, tuple[Callable[[float], object], float]] | None = None  # learner and reward
         self.machine: Client | None = None
         self._crashed = False  # ever
         self._appeared = False  # whether the machine knows that it is in use, since its last outage
@@ -96,6 +104,8 @@ class ClientHost(Host):
         self._held_back = None
         if self.machine:
             self._probe.ledger.settle(self.machine.held(), fate)
+        self._probe.ledger.settle(self._awaited or (), fate)
+        self._awaited = None
         while self._queue:
             self.refuse(self._queue.popleft())
 
@@ -201,7 +211,29 @@ class ClientHost(Host):
             sigma = None if draws.sigmas is None else draws.sigmas.item(row)
             observation = decisions.observations
             decisions.observations += 1
-            weight = machine.learn(observation, reward, sigma)
+            if self._lateness is None:
+                weight = machine.learn(observation, reward, sigma)
+            else:
+                learn, weight = machine.defer(observation, sigma)
+                self._await(observation, learn, *self._lateness.of(request[0], reward))
             decisions.served(request, self.node, now, arm, basis, weight)
         if machine.waiting != self._open:
             self._report_exchange()
+
+    # Late rewards
+
+    def _await(self, observation: int, learn: Callable[[float], object], delay: int, reward: float) -> None:
+        if self._awaited is None:
+            self._awaited = {}
+        self._awaited[observation] = learn, reward
+        self._probe.decisions.deferred()
+        self._transport.await_reward(observation, delay)
+
+    def rewarded(self, observation: int) -> None:
+        """An observation's reward has come, unless a crash has just lost it."""
+        if self._awaited and observation in self._awaited:
+            learn, reward = self._awaited.pop(observation)
+            self._probe.decisions.late_rewards += 1
+            learn(reward)
+            self._report_exchange()
+            self.serve_queue()

@@ -12,7 +12,7 @@ from netsim.contract.messages import Message
 from netsim.contract.nodes import SERVER
 from netsim.core.units import NEVER
 from netsim.engine.client import ClientHost
-from netsim.engine.clock import AVAILABILITY, REQUEST, Alarm, Clock
+from netsim.engine.clock import AVAILABILITY, DELIVERY, REQUEST, Alarm, Clock
 from netsim.engine.connection import Connection
 from netsim.engine.presence import Presence
 from netsim.engine.station import ServerStation, Station
@@ -164,6 +164,17 @@ class ClientStation(Station):
 
     def compute(self, duration: int) -> None:
         self._call(self.clock.now + duration, REQUEST, self.host.computed)
+
+    def await_reward(self, observation: int, delay: int) -> None:
+        time = self.clock.now + delay
+        Alarm(self.clock, time, DELIVERY, self._reward_due, observation, self.alarms, live=False)
+
+    def _reward_due(self, observation: int) -> None:
+        presence = self.refresh()
+        if not self.asleep:
+            self._post(self.host.rewarded, observation)
+        elif self._effect == "sleep" and not presence.gone:
+            self.await_reward(observation, presence.end - self.clock.now)
 
     def call_when_awake(self) -> None:
         if not (self._waker and self._waker.pending) and not self.presence.gone:

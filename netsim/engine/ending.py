@@ -25,14 +25,14 @@ class Ending:
 
     def play(self) -> None:
         """Go on while anything can make progress."""
-        clock = self._clock
+        clock, decisions = self._clock, self._observer.decisions
         patience = left = 20_000 + 200 * len(self._clients.built) + 4 * self._observer.traffic.count
         last = None
         while clock.live > 0 or (clock.live == 0 and self._await_a_return()):
             packet_steps = clock.packet_steps
             clock.step()
             left -= clock.packet_steps == packet_steps
-            progress = self._observer.decisions.observations + self._observer.ledger.settled
+            progress = decisions.observations + decisions.late_rewards + self._observer.ledger.settled
             if progress != last:
                 last, left = progress, patience
             elif not left:

@@ -22,6 +22,7 @@ from netsim.network.transports.base import Ends, Route
 from netsim.observer.probe import RunProbe
 from netsim.problems.base import World
 from netsim.workload.availability import Timeline, merged
+from netsim.workload.feedback import Lateness
 
 
 class Population:
@@ -39,6 +40,10 @@ class Population:
     ) -> None:
         self._setup, self._probe, self._deployment, self._world = setup, probe, deployment, world
         self._gateway = gateway
+        self._lateness = None
+        if setup.feedback:
+            stream = setup.stream / "feedback"
+            self._lateness = Lateness(setup.feedback, world.task, setup.cast, stream, setup.requests())
         self._around = Surroundings(clock, probe.observer, server, self._open_route)
         self._starts = [cohort.members.start for cohort in setup.cohorts]
         self._casts = [replace(setup.cast, members=cohort.members) for cohort in setup.cohorts]
@@ -118,7 +123,9 @@ class Population:
         stream, waits = self._setup.stream / "reconnect" / client, cohort.access.reconnect_jitter
         jitter = waits.delays(stream, client, self._casts[index]) if waits else None
         station = self.built[client] = ClientStation(self._around, client, presence, cohort.effect, jitter)
-        station.host = ClientHost(station, self._probe, self, self._deployment, self._world, computing)
+        station.host = ClientHost(
+            station, self._probe, self, self._deployment, self._world, computing, self._lateness
+        )
         station.watch()
         return station
 

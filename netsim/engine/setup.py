@@ -14,6 +14,7 @@ from netsim.protocols.base import Protocol
 from netsim.workload.arrivals import Arrivals, Block
 from netsim.workload.availability import Availability, Outage
 from netsim.workload.downtime import Downtime
+from netsim.workload.feedback import Feedback
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Setup:
     cohorts: Sequence[Cohort]
     record: Collection[str]
     warmup: int | None
+    feedback: Feedback | None = None
 
     def requests(self) -> Iterator[Block]:
         """The times and clients of all requests. They are drawn on demand, and the same on each call."""

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from array import array
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,13 @@ _pack, _ROW = layout(
     "request arrived time client arm based fault"
     " layer stamp version known logdet:f blank:?"  # a Basis
     " weight:f mean:f best:f",
-    derived="lag missing gap:f",
+    derived="lag missing awaited gap:f",
 )
 _IDLE, _UNSERVED = -1, -2  # in place of an arm
 _NO_BASIS = Basis(-1, 0, 0, 0, math.nan, False)
 
 _SUMS = "requests random_regret random_reward served unserved idle regret reward charged blank_decisions wait"
-_SUMS += " based age version_lag missing gapped information_gap"
+_SUMS += " based age version_lag missing awaited gapped information_gap"
 TOTALS = np.dtype([(name, "f8") for name in _SUMS.split()])
 
 
@@ -111,6 +112,7 @@ def _book(
                 total["age"] += age / SECOND
                 total["version_lag"] += row["lag"]
                 total["missing"] += row["missing"]
+                total["awaited"] += row["awaited"]
                 if not math.isnan(row["gap"]):
                     total["gapped"] += 1
                     total["information_gap"] += row["gap"]
@@ -123,6 +125,9 @@ class Decisions:
     def __init__(self, task: Task, deployment: Deployment, ledger: Ledger, sink: Sink | None) -> None:
         self.observations = 0
         """How many have been made, and so the id of the next."""
+        self.late_rewards = 0
+        """Under `feedback`, how many rewards have reached their clients."""
+        self._awaited = array("q")  # and how many had not, at each decision since the last batch
         self.log = RowLog(_ROW, "request time client layer arm", self._write if sink else None)
         self._ledger, self._sink = ledger, sink
         self._staleness = Staleness(task, deployment)
@@ -175,6 +180,10 @@ class Decisions:
                 number, arrived, now, client, arm, 0, MALFORMED, *_NO_BASIS, weight, mean, best
             )
 
+    def deferred(self) -> None:
+        """The newest observation's reward is still to come."""
+        self._awaited.append(self.observations - 1 - self.late_rewards)
+
     def idle(self, request: Request, client: int, now: int) -> None:
         """A request that the algorithm let pass."""
         number, arrived, _, _, _ = request
@@ -195,6 +204,8 @@ class Decisions:
         rows, owners = np.frombuffer(self._rows, _ROW), self._ledger.owners
         features = _chosen_contexts(rows, self._first, self._contexts, np.frombuffer(self._earlier))
         self._rows, self._earlier = bytearray(), bytearray()
+        if self._awaited:
+            rows["awaited"][rows["arm"] >= 0], self._awaited = self._awaited, array("q")
         self._staleness.measure(rows, features, len(owners))
         start = 0
         for end, offered in self._checkpoints:
@@ -251,6 +262,7 @@ class Decisions:
             "age_mean_s": mean("age", "based"),
             "version_lag_mean": mean("version_lag", "based"),
             "missing_mean": mean("missing", "based"),
+            "awaited_mean": mean("awaited", "based"),
             "information_gap_mean": mean("information_gap", "gapped"),
         }
 
@@ -276,6 +288,7 @@ class Decisions:
             "age_s": np.where(unknown, math.nan, (rows["time"] - rows["stamp"]) / SECOND),
             "version_lag": np.ma.array(rows["lag"], mask=unknown),
             "missing": np.ma.array(rows["missing"], mask=unknown),
+            "awaited": np.ma.array(rows["awaited"], mask=unknown),
             "information_gap": np.where(unknown, math.nan, rows["gap"]),
         }
         self._sink("decisions", columns)

@@ -34,6 +34,10 @@ class Protocol(Model):
         """False for a reference that gets its data for free, as one with `sharing: central` does."""
         return getattr(self, "sharing", None) != "central"
 
+    def takes_late_rewards(self) -> bool:
+        """Whether it can run under `feedback`, for which its client needs `Client.defer`."""
+        return False
+
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
         """The keys that `netsim tune` may change. The requests take about `span` seconds."""
         return guessed_keys(self, task, span)

@@ -1,6 +1,6 @@
 """Uniform play: the floor that every learner should beat."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from netsim.protocols.base import Protocol
 
 class RandomPlay(Protocol):
     """Every arm is equally likely. It learns nothing and sends nothing."""
+
+    def takes_late_rewards(self) -> bool:
+        return True
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         # One sequence for the run: with its own, a client would repeat its choices after a crash.
@@ -33,3 +36,6 @@ class _Player(Client):
     def learn(self, observation: int, reward: float, sigma: float | None) -> float:
         self.port.discarded((observation,), "unused")
         return 0.0
+
+    def defer(self, observation: int, sigma: float | None) -> tuple[Callable[[float], object], float]:
+        return lambda reward: self.learn(observation, reward, sigma), 0.0

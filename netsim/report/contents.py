@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from netsim.report import figures
+from netsim.report.analysis import breakdowns
 from netsim.report.analysis.curves import REWARD_RATIO, has_steps
 from netsim.report.analysis.grid import Grid, numbers
 from netsim.report.analysis.measures import describe
@@ -257,8 +258,9 @@ def _regret(study: Grid) -> Jobs:
         yield from _swept(study, REWARD_RATIO)
         title = f"{describe(REWARD_RATIO).title} against requests"
         yield _multiples(study, title, caption, figures.over_time, measure=REWARD_RATIO, against="requests")
+    late = "then late rewards, " if "regret_feedback" in breakdowns.causes(study) else ""
     caption = (
-        "Each part is what one step adds: a central learner, then the protocol on an ideal network, "
+        f"Each part is what one step adds: a central learner, {late}then the protocol on an ideal network, "
         "then delay, then dropout. A part left of zero lowered regret."
     )
     yield _rows(study, "causes", "Why: the causes of regret", caption, figures.regret_causes)

@@ -22,7 +22,7 @@ _ALWAYS = {
         ("double", "regret regret_offered random_regret reward random_reward"),
         ("int64", "blank_decisions exchanges messages bytes_up bytes_down bytes_total bytes_resent"),
         ("double", "duration_s span_s speedup wait_mean_s wait_p99_s"),
-        ("double", "age_mean_s age_p99_s version_lag_mean missing_mean information_gap_mean"),
+        ("double", "age_mean_s age_p99_s version_lag_mean missing_mean awaited_mean information_gap_mean"),
         ("int64", "server_peak_bytes_per_s peak_open_exchanges"),
         ("int64", "observations_merged observations_pending observations_lost observations_unused"),
         ("string", "fingerprint"),
@@ -39,7 +39,7 @@ _ALWAYS = {
 """The tables that every study has, with the columns that they have even when no run fills them."""
 _EMPTY = {
     "decisions": [
-        ("int64", "request client layer arm version_lag missing"),
+        ("int64", "request client layer arm version_lag missing awaited"),
         ("double", "time_s regret wait_s age_s information_gap"),
     ],
     "messages": [

@@ -33,10 +33,12 @@ from netsim.scenario.groups import AnyAvailability, Group
 from netsim.scenario.replicates import Replicates, read_replicates
 from netsim.scenario.tuning import TuneSettings
 from netsim.workload.arrivals import Arrivals, Random
+from netsim.workload.feedback import Feedback
 
 AnyArrivals = Annotated[Arrivals, model_of("arrivals", default="random")]
-Twin = Literal["central", "ideal", "steady"]
-"""A run with a central learner; on the ideal network; or on its own network with no dropout."""
+Twin = Literal["prompt", "central", "ideal", "steady"]
+"""A run with a central learner, and no late rewards; the same with them; the protocol on the ideal network;
+or on its own network with no dropout."""
 
 
 class StudySettings(Settings):
@@ -72,6 +74,7 @@ class RunSettings(Settings):
     network: Network = Field(default_factory=Network)
     availability: AnyAvailability | None = None
     compute: AnyLatency | None = None
+    feedback: Feedback | None = None
     groups: dict[str, Group] = Field(default_factory=dict)
     warmup: Duration | None = None
     wire: Literal["reference", "bytes"] | None = None
@@ -136,6 +139,11 @@ class RunSettings(Settings):
         for label, protocol in self.protocols.items():
             with _under("protocols", label):
                 yield from _noted(("protocols", label), protocol.suits(task))
+                if self.feedback and not protocol.takes_late_rewards():
+                    raise InputError(_no_late_rewards(protocol), "type")
+        if self.feedback:
+            with _under("feedback"):
+                yield from _noted(("feedback",), self.feedback.suits(task, self.arrivals.span(cast)))
         self._within_span(self.arrivals.span(cast), cast, ranges)
 
     def _within_span(self, span: float, cast: Cast, ranges: dict[str, range]) -> None:
@@ -164,12 +172,27 @@ class RunSettings(Settings):
         server = self.network.server.model_copy(update={"availability": None})
         network = self.network.model_copy(update={"server": server}) if kind == "steady" else Network()
         changes = removed | {"groups": groups, "network": network}
-        if kind == "central":
+        if kind == "prompt":
+            changes["feedback"] = None
+        if kind in ("prompt", "central"):
             central = self.protocol.central()
             if central is None:
                 return None
             changes["protocols"] = {"central": central}
         return self.model_copy(update=changes)
+
+
+def _no_late_rewards(protocol: Protocol) -> str:
+    cause = (
+        f"'{protocol.type}' needs each reward straight after its choice, so it cannot run with `feedback`."
+    )
+    if type(protocol).__module__.startswith("netsim."):
+        return f"{cause} Leave that key out, or use a linear protocol, such as fedlinucb."
+    return (
+        f"{cause} Add to its client `defer(observation, sigma)`, which returns a function that takes the "
+        f"reward and the weight that it will give. Then add to {type(protocol).__name__} "
+        "`takes_late_rewards()`, which returns True. See 'Late rewards' in docs/writing-protocols.md."
+    )
 
 
 def _reads_files(settings: Settings) -> bool:

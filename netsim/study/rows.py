@@ -2,9 +2,10 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from netsim.results.parts import Part
+from netsim.scenario.settings import Twin
 from netsim.study.plan import PlannedRun
 
 _AS_GOOD_AS_RANDOM = 0.95
@@ -31,13 +32,15 @@ def _warning(run: PlannedRun, row: Mapping[str, Any]) -> str | None:
 
 def _split(run: PlannedRun, row: Mapping[str, Any], parts: Mapping[str, Part]) -> dict[str, float | None]:
     """Each step from the central learner to the run itself adds one cause, so the causes add up."""
-    twins = (run.twins.get(kind, "") for kind in ("central", "ideal", "steady"))
+    twins = (run.twins.get(kind, "") for kind in get_args(Twin))
     steps = [*(parts[key].row if key in parts else {} for key in twins), row]
-    causes = ("learning", "sparse", "delay", "dropout")
+    causes = ("learning", "feedback", "sparse", "delay", "dropout")
     regrets = _rises([step.get("regret_offered") for step in steps])
-    gaps = _rises([step.get("information_gap_mean") for step in steps[1:]])  # a central learner has none
+    gaps = [step.get("information_gap_mean") for step in steps[1:]]  # the first twin has none
+    if not run.point.settings.feedback and gaps[1] is not None:
+        gaps[0] = 0.0  # which is known even of a protocol with no central twin
     return {f"regret_{cause}": part for cause, part in zip(causes, regrets, strict=True)} | {
-        f"information_gap_{cause}": part for cause, part in zip(causes[1:], gaps, strict=True)
+        f"information_gap_{cause}": part for cause, part in zip(causes[1:], _rises(gaps), strict=True)
     }
 
 
@@ -51,7 +54,8 @@ def run_row(run: PlannedRun, parts: Mapping[str, Part], failures: Mapping[str, s
     if run.key not in parts:
         return {"status": "failed", "reason": failures[run.key]}
     row = dict(parts[run.key].row)
-    twins = [f"its {kind} twin failed: {failures[key]}" for kind, key in run.twins.items() if key in failures]
+    failed = {key: kind for kind, key in run.twins.items() if key in failures}  # two twins may be one run
+    twins = [f"its {kind} twin failed: {failures[key]}" for key, kind in failed.items()]
     row["warning"] = "; ".join(filter(None, [row.get("warning"), _warning(run, row), *twins])) or None
     row["speedup"] = float(getattr(run.point.settings.arrivals, "speedup", 1))
     return row | (_split(run, row, parts) if run.twins else {})

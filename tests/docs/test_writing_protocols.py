@@ -47,3 +47,17 @@ def test_the_timer_uploads_everything_and_the_basis_gives_staleness(scenario):
 def test_tune_searches_the_declared_key(scenario):
     notes = list(tuning_notes(load_study(scenario | {"tune": {"trials": 5}})))
     assert notes == ["tune timed: up to 5 trials; after from 10 ms to 3 s"]
+
+
+def test_late_rewards_are_refused_until_the_two_methods_are_added(scenario, tmp_path):
+    late = scenario | {"protocols": {"pooled": "pooled-ucb"}, "feedback": "200 ms"}
+    with pytest.raises(netsim.InputError, match=r"`defer.*add to PooledUCB `takes_late_rewards\(\)`"):
+        netsim.run(late, jobs=1)
+    code = (tmp_path / "pooled.py").read_text(encoding="utf-8")
+    added = dict(re.findall(r"```python\n# to (\w+)\n(.*?)```", PAGE, re.DOTALL))
+    code = code.replace("    def deploy", added["PooledUCB"] + "    def deploy") + added["Player"]
+    (tmp_path / "late.py").write_text(code, encoding="utf-8")
+    late["plugins"] = [str(tmp_path / "late.py")]
+    prompt, soon, run = (netsim.run(late | {"feedback": each}, jobs=1) for each in (None, "1 us", "200 ms"))
+    assert soon.decisions.arm.equals(prompt.decisions.arm)
+    assert not run.decisions.arm.equals(prompt.decisions.arm) and run.runs.observations_merged.item() > 200

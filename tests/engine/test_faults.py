@@ -178,6 +178,15 @@ def draw_case(seed):
     network["reconnect_jitter"] = pick(None, None, {"type": "uniform", "low": "0 s", "high": "300 ms"})
     network["server"] = (network["server"] or {}) | {"availability": downtime}
     slow["network"]["transport"] = pick(None, None, "simple", "tcp")
+    if name not in (*PHASED, "phased-elimination"):
+        problem["tastes"] = pick(None, {"own": 0.3}, {"own": 1, "clusters": 1})
+        if "noise" not in problem:
+            problem["rewards"] = pick(None, None, {"type": "clicks", "base_rate": 0.3})
+        if "confidence_scale" not in protocol.get("learner", protocol) and name != "random":
+            protocol["personal"] = pick(None, None, 3, "auto")
+        delay = pick("0 s", "40 ms", {"type": "lognormal", "median": "200 ms", "sigma": 1.5})
+        window = pick("100 ms", "1 s", *[None] * (not problem.get("rewards")))
+        scenario["feedback"] = pick(None, {"delay": delay, "window": window})
     return protocol, scenario, heals and returns, returns
 
 
@@ -240,6 +249,9 @@ def test_promises_hold_under_faults(seed, spy):
 
     if run["served"]:
         assert not (run.decisions[["wait_s", "age_s", "version_lag", "missing"]] < 0).any(axis=None)
+        assert not (run.decisions.awaited > run.decisions.missing).any()
+        assert scenario.get("feedback") or not (run.decisions.awaited > 0).any()
+        assert "Basis" not in (run["warning"] or "")
         assert not (run.decisions.information_gap < -1e-3).any()  # float32 rounds a snapshot up
     rounds = protocol["sharing"] if protocol["type"] == "linear" else protocol
     if heals or (server_returns and rounds.get("deadline") and protocol["type"] not in PHASED):

@@ -73,5 +73,18 @@ def test_explaining_a_finished_study_runs_only_the_twins(tmp_path):
     runs, decisions = plain.runs, plain.decisions
     outcome = run_study(load_study(scenario | {"explain": True}), tmp_path, 1, report=False)
     assert outcome.reused == 4
-    assert outcome.results.runs[runs.columns].equals(runs)
+    assert outcome.results.runs[runs.columns].equals(runs) and "regret_delay" in outcome.results.runs
     assert outcome.results.decisions.equals(decisions)
+
+
+def test_late_rewards_are_a_cause_of_their_own():
+    central = BASE | {"protocols": {"p": {"type": "linucb", "sharing": "central"}}}
+    ideal = BASE | {"protocols": {"p": "fedlinucb"}, "feedback": "300 ms"}
+    runs = netsim.run(ideal | {"network": NETWORK, "explain": True}, jobs=1).runs
+    stages = [central, central | {"feedback": "300 ms"}, ideal]
+    causes = ["regret_learning", "regret_feedback", *CAUSES[1:]]
+    np.testing.assert_allclose(runs[causes[:3]].cumsum(axis=1).T, [regrets(stage) for stage in stages])
+    np.testing.assert_allclose(runs[causes].sum(axis=1), runs["regret_offered"])
+    gaps = runs[[cause.replace("regret", "information_gap") for cause in causes[1:]]]
+    np.testing.assert_allclose(gaps.sum(axis=1), runs["information_gap_mean"])
+    assert (runs[["regret_feedback", "information_gap_feedback"]] > 0).all(axis=None)

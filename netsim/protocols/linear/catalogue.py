@@ -65,6 +65,9 @@ class Published(Protocol):
     def deployable(self) -> bool:
         return getattr(self, "sharing", None) != "central"
 
+    def takes_late_rewards(self) -> bool:
+        return True
+
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
         return self.joined().tunable_keys(task, span, _FLAT)
 

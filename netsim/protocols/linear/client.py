@@ -5,9 +5,10 @@ on the snapshot alone. An `EagerClient` decides on all that it holds, with the d
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ _SOLVE_EVERY = 4096  # rank-one updates, so that their rounding never builds up
 Decision = tuple[np.ndarray, int, float, Snapshot]
 """All that learning needs of a choice: the arm's context, the layer, the leverage xᵀA⁻¹x and the snapshot
 in use. This and the `Basis` are plain tuples, since named ones would slow a run by over 3% each."""
+
+
+class Kept(NamedTuple):
+    """A decision whose reward is still to come, and when it was made."""
+
+    decision: Decision
+    time: int
 
 
 class LazyClient(Client):
@@ -58,15 +66,36 @@ class LazyClient(Client):
         self.decision = contexts[arm], layer, leverage, snapshot
         return arm, (layer, self._stamps[layer], snapshot.version, self.known, fit.logdet, self._blank)
 
+    def keep(self) -> Kept:
+        """Take the last choice, for `learn_late`."""
+        assert self.decision
+        (features, layer, leverage, snapshot), self.decision = self.decision, None
+        return Kept((features.copy(), layer, leverage, snapshot), self.port.now)
+
+    def defer(self, observation: int, sigma: float | None) -> tuple[Callable[[float], object], float]:
+        kept = self.keep()
+        _, _, leverage, _ = kept.decision
+        return partial(self.learn_late, kept, observation, sigma), self.parts.policy.weight(leverage, sigma)
+
+    def learn_late(self, kept: Kept, observation: int, sigma: float | None, reward: float) -> None:
+        """Take the reward of an earlier choice, whatever has happened since. It fades from the choice."""
+        _, _, leverage, _ = self.decision = kept.decision
+        weight = self.parts.policy.weight(leverage, sigma)
+        if self._algebra.fades:
+            self.fits.release()
+            weight *= math.exp(self._algebra.decay * (kept.time - self.port.now))
+        self.learn(observation, reward, sigma, weight)
+
     def learn(
-        self, observation: int, reward: float, sigma: float | None, decision: Decision | None = None
+        self, observation: int, reward: float, sigma: float | None, weight: float | None = None
     ) -> float:
-        """Take the reward of the last decision, or of any earlier one, whatever has happened since."""
-        if decision is None:
-            decision, self.decision = self.decision, None
+        """Take the reward of `decision`, with this weight or else the learner's."""
+        decision, self.decision = self.decision, None
         assert decision
         features, layer, leverage, _ = decision
-        algebra, weight = self._algebra, self._weigh(leverage, sigma) if self._weigh else 1.0
+        algebra = self._algebra
+        if weight is None:
+            weight = self._weigh(leverage, sigma) if self._weigh else 1.0
         if self._observe:
             self._observe(self, features, reward, weight)
         batch = self.fresh.get(layer)

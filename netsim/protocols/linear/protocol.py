@@ -100,6 +100,9 @@ class Linear(Protocol):
     def deployable(self) -> bool:
         return not isinstance(self.sharing, Central)
 
+    def takes_late_rewards(self) -> bool:
+        return True
+
     def tunable_keys(self, task: Task, span: float, flat: Iterable[str] = ()) -> Iterable[Tunable]:
         for key, part in self._parts():
             yield from (one if key in flat else one.under(key) for one in part.tunable_keys(task, span))

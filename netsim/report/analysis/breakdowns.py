@@ -14,9 +14,15 @@ _TOTALS = ["requests", "served", "unserved", "blank_decisions", "regret_offered"
 _MEANS = ["wait_mean_s", "age_mean_s", "information_gap_mean"]
 
 
+def causes(study: Grid, columns: tuple[str, ...] = CAUSES) -> tuple[str, ...]:
+    """The parts of regret, or of the information gap. Late rewards are one only in a study that has them."""
+    late = study.occurs("awaited_mean") or bool(numbers(study.runs, "regret_feedback").abs().sum())
+    return tuple(column for column in columns if late or not column.endswith("_feedback"))
+
+
 def explained(study: Grid, cells: list[Cell]) -> list[Cell]:
     """Those of the cells whose regret is split into all its causes."""
-    for cause in CAUSES:
+    for cause in causes(study):
         cells = study.having(cause, cells)
     return cells
 

@@ -271,8 +271,9 @@ class Grid:
 
     @cached_property
     def references(self) -> list[str]:
-        """The protocols that miss no observation and send no byte: unranked, as nobody can deploy them."""
-        most = pd.DataFrame({name: numbers(self.runs, name) for name in ("bytes_total", "missing_mean")})
+        """The protocols that have every known reward for no byte: unranked, as nobody can deploy them."""
+        unshared = numbers(self.runs, "missing_mean") - numbers(self.runs, "awaited_mean").fillna(0)
+        most = pd.DataFrame({"bytes": numbers(self.runs, "bytes_total"), "unshared": unshared})
         free = (most.groupby(self.runs["protocol"]).max() == 0).all(axis=1)
         return [
             label

@@ -109,11 +109,13 @@ _KNOWN = {
         ("age_mean_s", "mean snapshot age", "s"),
         ("version_lag_mean", "mean version lag", "updates"),
         ("missing_mean", "mean missing observations"),
+        ("awaited_mean", "mean awaited rewards"),
         ("information_gap_mean", "mean information gap", "nats"),
         ("wait_s", "wait", "s"),
         ("age_s", "snapshot age", "s"),
         ("version_lag", "version lag", "updates"),
         ("missing", "missing observations"),
+        ("awaited", "awaited rewards"),
         ("information_gap", "information gap", "nats"),
         ("wait_p99_s", "99th percentile of waits", "s"),
         ("age_p99_s", "99th percentile of snapshot ages", "s"),
@@ -122,12 +124,14 @@ _KNOWN = {
         ("peak_open_exchanges", "most open exchanges"),
         ("reward_ratio", "reward over random play's"),
         ("unserved_regret", "charge for unserved requests"),
+        ("information_gap_feedback", "gap from late rewards", "nats"),
         ("information_gap_sparse", "gap from sparse communication", "nats"),
         ("information_gap_delay", "gap from delay", "nats"),
         ("information_gap_dropout", "gap from dropout", "nats"),
         ("time_s", "simulated time", "s"),
         ("round_s", "length of a round", "s"),
         ("regret_learning", "learning"),
+        ("regret_feedback", "late rewards"),
         ("regret_sparse", "sparse communication"),
         ("regret_delay", "delay"),
         ("regret_dropout", "dropout"),
@@ -138,8 +142,8 @@ _KNOWN = {
         ("error_rate", "wrong answers", "%"),
     )
 }
-CAUSES = ("regret_learning", "regret_sparse", "regret_delay", "regret_dropout")
-GAP_CAUSES = ("information_gap_sparse", "information_gap_delay", "information_gap_dropout")
+CAUSES = ("regret_learning", "regret_feedback", "regret_sparse", "regret_delay", "regret_dropout")
+GAP_CAUSES = tuple(cause.replace("regret", "information_gap") for cause in CAUSES[1:])
 """The parts of the information gap, in the order of `CAUSES[1:]`."""
 ACTIVITIES = ("sampling_s", "idling_s", "waiting_s")
 

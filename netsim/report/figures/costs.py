@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from netsim.report.analysis.breakdowns import explained
+from netsim.report.analysis.breakdowns import causes, explained
 from netsim.report.analysis.budgets import front
 from netsim.report.analysis.grid import Grid, Source, as_grid
-from netsim.report.analysis.measures import CAUSES, describe
+from netsim.report.analysis.measures import describe
 from netsim.report.figures.labels import Label, name_points
 from netsim.report.figures.marks import crosses, curve, dots, protocol_looks, stacks
 from netsim.report.figures.selection import (
@@ -111,12 +111,12 @@ def bytes_by_kind(results: Source, ax: Axes | None = None, *, at: At = None) -> 
 
 
 def regret_causes(results: Source, ax: Axes | None = None, *, at: At = None) -> Axes:
-    """Regret split into learning, sparse communication, delay and dropout. It needs `explain: true`."""
+    """Regret split into its causes, such as learning and delay. It needs `explain: true`."""
     study = as_grid(results)
     cells = explained(study, across(study, at))
     need(cells, "a study with `explain: true`")
     rows, names = spread_rows(study, cells)
-    parts = {describe(cause).name: [study.estimate(cell, cause).mean for cell in rows] for cause in CAUSES}
+    parts = {describe(one).name: [study.estimate(cell, one).mean for cell in rows] for one in causes(study)}
     totals = [study.estimate(cell, "regret_offered") for cell in rows]
     with canvas(ax, len(rows)) as ax:
         dots(ax, Look(INK, "|"), range(len(rows)), totals, upright=False)

@@ -11,7 +11,6 @@ from netsim.report.analysis.grid import Cell, Goal, Grid, Point
 from netsim.report.analysis.measures import (
     ABSENT,
     ACTIVITIES,
-    CAUSES,
     GAP_CAUSES,
     Measure,
     describe,
@@ -115,8 +114,8 @@ def equal_bytes(study: Grid, goal: Goal) -> Table:
 
 def causes(study: Grid) -> Table:
     cells = breakdowns.explained(study, study.cells)
-    rows = (_row(study, cell, [*CAUSES, "regret_offered"], always=True) for cell in cells)
-    return _table("causes", "Causes of regret", f"The four causes add up to the regret. {_INTERVALS}", rows)
+    rows = (_row(study, cell, [*breakdowns.causes(study), "regret_offered"], always=True) for cell in cells)
+    return _table("causes", "Causes of regret", f"The causes add up to the regret. {_INTERVALS}", rows)
 
 
 def groups(study: Grid) -> Table:
@@ -199,9 +198,10 @@ def tails(study: Grid) -> Table:
 
 
 def staleness_causes(study: Grid) -> Table:
-    cells = study.having(GAP_CAUSES[0], study.cells)
-    rows = (_row(study, cell, [*GAP_CAUSES, "information_gap_mean"], always=True) for cell in cells)
-    caption = f"The three causes add up to the information gap. {_INTERVALS}"
+    parts = breakdowns.causes(study, GAP_CAUSES)
+    cells = study.having(parts[0], study.cells)
+    rows = (_row(study, cell, [*parts, "information_gap_mean"], always=True) for cell in cells)
+    caption = f"The causes add up to the information gap. {_INTERVALS}"
     return _table("staleness-causes", "Causes of staleness", caption, rows)
 
 
@@ -214,7 +214,8 @@ def traffic(study: Grid) -> Table:
 
 
 def staleness(study: Grid) -> Table:
-    columns = ["information_gap_mean", "age_mean_s", "version_lag_mean", "missing_mean", "blank_share"]
+    columns = ["information_gap_mean", "age_mean_s", "version_lag_mean", "missing_mean"]
+    columns += ["awaited_mean"] * study.occurs("awaited_mean") + ["blank_share"]
     cells = study.having("age_mean_s", study.cells) if any(map(study.occurs, columns)) else []
     return _table("staleness", "Staleness", _INTERVALS, (_row(study, cell, columns) for cell in cells))
 

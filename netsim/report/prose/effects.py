@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from netsim.report.analysis.breakdowns import disparities, explained
+from netsim.report.analysis import breakdowns
 from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid
-from netsim.report.analysis.measures import ACTIVITIES, CAUSES, describe, listed, number, percent
+from netsim.report.analysis.measures import ACTIVITIES, describe, listed, number, percent
 from netsim.report.analysis.statistics import proportion
 from netsim.report.prose.finding import Finding, at_levels, grouped
 
@@ -32,11 +32,11 @@ def _largest(study: Grid, cell: Cell, parts: tuple[str, ...]) -> tuple[str, str]
 
 
 def causes(study: Grid, goal: Goal) -> Iterator[Finding]:
-    """The largest of the four parts of each protocol's regret."""
+    """The largest of the parts of each protocol's regret."""
     cells, at = _shown(study, goal)
     sizes = defaultdict(list)
-    for cell in explained(study, cells):
-        cause, size = _largest(study, cell, CAUSES)
+    for cell in breakdowns.explained(study, cells):
+        cause, size = _largest(study, cell, breakdowns.causes(study))
         sizes[cause].append(f"{cell.name} ({size})".replace(") (", ": "))
     if sizes:
         said = "; ".join(f"{cause} for {listed(each)}" for cause, each in sizes.items())
@@ -48,7 +48,7 @@ def groups(study: Grid, goal: Goal) -> Iterator[Finding]:
     cells, at = _shown(study, goal)
     clear: list[str] = []
     unclear: list[str] = []
-    for cell, means, gaps in disparities(study, cells):
+    for cell, means, gaps in breakdowns.disparities(study, cells):
         worst, *_, best = means
         if means[worst] > means[best] > 0:
             ratio = means[worst] / means[best]

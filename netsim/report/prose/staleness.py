@@ -21,6 +21,7 @@ class _Writer:
         self.study, self.cell = study, cell
         self.silent = self.mean("bytes_total") == 0
         self.split = self.has("regret_delay")
+        self.late = self.mean("awaited_mean") > 0
 
     def has(self, column: str) -> bool:
         return bool(self.study.having(column, [self.cell]))
@@ -56,9 +57,11 @@ class _Writer:
         compared = f"{amount} {'less' if found.extra.mean < 0 else 'more'} {measure.name}"
         doubt = "" if clear or not found.extra.mean else ", which may be chance"
         if found.reference:
-            basis = "That is the cost of staleness if the two have the same learner."
+            of = "data that are not yet shared" if self.late else "staleness"  # both wait for rewards
+            basis = f"That is the cost of {of} if the two have the same learner."
             return f", and has {compared} than {found.reference.name}{doubt}", basis
-        twin = f"the same learner with all data at once, which has {self.rough('regret_learning')}"
+        prompt = " and no late rewards" if self.late else ""
+        twin = f"the same learner with all data at once{prompt}, which has {self.rough('regret_learning')}"
         if found.extra.mean > 0:
             return f", at a cost of {amount} in regret{doubt}", f"That is over {twin}."
         return f", and has {compared}{doubt}", f"That is against {twin}."
@@ -74,6 +77,10 @@ class _Writer:
         said = []
         if self.has("information_gap_mean") and self.has("missing_mean"):
             said.append(f"A decision lacks {self.rough('missing_mean')} of the observations made so far.")
+        if self.late:
+            unshared = describe("missing_mean").text(self.mean("missing_mean") - self.mean("awaited_mean"))
+            awaited = self.rough("awaited_mean")
+            said.append(f"Of those, {awaited} still await their reward, and {unshared} are not yet shared.")
         if self.has("age_mean_s") and not self.silent:
             tail = f", and {self.rough('age_p99_s')} at the 99th percentile" if self.has("age_p99_s") else ""
             said.append(f"Its snapshot's age is {self.rough('age_mean_s')} on average{tail}.")
@@ -84,7 +91,10 @@ class _Writer:
         return joined(said)
 
     def causes(self) -> Iterator[str]:
-        if self.silent:
+        if self.silent and self.late:
+            yield "The causes are late rewards, and that it shares nothing."
+            yield from self.parts() if self.split else ()
+        elif self.silent:
             yield "The cause is that it shares nothing."
         elif self.split:
             yield from self.parts()
@@ -95,7 +105,7 @@ class _Writer:
         """What each cause adds, by the twins of `explain`, from the most regret down."""
         causes = [pair for pair in zip(CAUSES[1:], GAP_CAUSES, strict=True) if self.has(pair[0])]
         said = [
-            f"{describe(regret).name} adds "
+            f"{describe(regret).name} {'add' if regret == 'regret_feedback' else 'adds'} "
             + (f"{self.rough(gap)} nats to the gap and " if self.has(gap) else "")
             + f"{self.text(regret)} to regret"
             for regret, gap in sorted(causes, key=lambda pair: -self.mean(pair[0]))
@@ -112,7 +122,7 @@ class _Writer:
         if lag < _UP_TO_DATE:
             return (
                 f"Most decisions have the server's latest version (the mean lag is {number(lag, 2)}), "
-                "so their gap is data that it has yet to merge."
+                f"so their gap is data that it has yet to merge{', or that are still awaited' * self.late}."
             )
         return f"The server is {number(lag)} updates ahead on average, which the client has yet to receive."
 

@@ -61,6 +61,7 @@ def build_setup(settings: RunSettings, replicate: int, record: tuple[str, ...] =
         cohorts=cohorts or [Cohort(None, cast.members, network, settings.availability, settings.compute)],
         record=record,
         warmup=settings.warmup,
+        feedback=settings.feedback,
     )
 
 

@@ -108,11 +108,11 @@ def test_a_reward_can_be_learnt_after_other_decisions_and_downloads(sharing):
     run = script(sharing, clients=1)
     client, late = run.clients[0], np.array([[0.0, 1.0]])
     client.choose(late)
-    decision = client.decision
+    learn, _ = client.defer(3, None)
     serve(run, 0, 3)
     while run.flying:
         run.deliver(*run.pending()[0][:2])
-    client.learn(3, 0.5, None, decision)
+    learn(0.5)
     while run.flying:
         run.deliver(*run.pending()[0][:2])
     assert client.fit(0).matrix[:, -1] == pytest.approx([3 / 4, 0.5 / 2])

@@ -39,6 +39,10 @@ class Policy(NamedTuple):
     observe: Callable[[Decider, np.ndarray, float, float], None] | None = None
     """Is told the context, reward and weight of each observation, before the client takes it."""
 
+    def weight(self, leverage: float, sigma: float | None) -> float:
+        """An observation's weight."""
+        return self.weigh(leverage, sigma) if self.weigh else 1.0
+
 
 def compiled(layers: int, kernel: Kernel, constants: np.ndarray, weigh: Weigh | None = None) -> Policy:
     """The policy that a kernel plays. Only the layers that it reaches are solved."""

@@ -1,11 +1,12 @@
 """The two references that send nothing: every client alone, and one learner that sees everything."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
 
 from netsim.contract.nodes import Basis, Client, Deployment, Port, Server
-from netsim.protocols.linear.client import Decision, EagerClient
+from netsim.protocols.linear.client import EagerClient
 from netsim.protocols.linear.parts import Parts
 from netsim.protocols.linear.sharing.base import BaseSharing
 
@@ -49,22 +50,28 @@ class _CentralModel(EagerClient):
 
 
 class _Terminal(Client):
-    """A client of the central model, which is never stale."""
+    """A client of the central model, which lacks only the rewards that are still to come."""
 
     def __init__(self, port: Port, model: _CentralModel) -> None:
         self.port, self._model = port, model
-        self.decision: Decision | None = None
+
+    def _acting(self) -> _CentralModel:
+        """The model, with this client's random stream and personal model, as in a federation."""
+        self._model.node = self.port.node
+        return self._model
 
     def choose(self, contexts: np.ndarray) -> tuple[int, Basis]:
-        model = self._model
-        model.node = self.port.node  # so a learner draws from this client's stream, as in a federation
-        arm, (layer, _, _, known, logdet, _) = model.choose(contexts)
-        self.decision = model.decision
+        arm, (layer, _, _, known, logdet, _) = self._acting().choose(contexts)
         return arm, Basis(layer, self.port.now, 0, known, logdet, False)
 
-    def learn(
-        self, observation: int, reward: float, sigma: float | None, decision: Decision | None = None
-    ) -> float:
-        last, self.decision = self.decision, None
-        self._model.node = self.port.node
-        return self._model.learn(observation, reward, sigma, decision or last)
+    def learn(self, observation: int, reward: float, sigma: float | None) -> float:
+        return self._model.learn(observation, reward, sigma)
+
+    def defer(self, observation: int, sigma: float | None) -> tuple[Callable[[float], object], float]:
+        learn, weight = self._model.defer(observation, sigma)
+
+        def learn_as_this_client(reward: float) -> None:
+            self._acting()
+            learn(reward)
+
+        return learn_as_this_client, weight
