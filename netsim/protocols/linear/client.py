@@ -24,7 +24,7 @@ _SOLVE_EVERY = 4096  # rank-one updates, so that their rounding never builds up
 
 Decision = tuple[np.ndarray, int, float, Snapshot]
 """All that learning needs of a choice: the arm's context, the layer, the leverage xᵀA⁻¹x and the snapshot
-in use. This and the `Basis` are plain tuples, since named ones would slow a run by over 3% each."""
+in use. This and the `Basis` are plain tuples, since a named one slows a run by about 3%."""
 
 
 class Kept(NamedTuple):
@@ -123,10 +123,6 @@ class LazyClient(Client):
     def _solve(self, layer: int) -> Fit:
         return self.parts.shared_fits.of(self.snapshots[layer], self.port.now)
 
-    def _solved(self, layer: int) -> Fit | None:
-        """The fit to decide on, if it needs no solving."""
-        return None if self.parts.shared_fits.crowded else self.snapshots[layer].fit
-
     def _absorb(self, decision: Decision, batch: Batch, reward: float, weight: float) -> None:
         _, layer, leverage, snapshot = decision
         if snapshot is self.snapshots[layer]:
@@ -162,7 +158,7 @@ class LazyClient(Client):
         if version != old.version:
             self.snapshots[layer] = self.parts.snapshot(coded, version)
             self.known += coded.count - old.count
-            self.fits.put(layer, self._solved(layer))
+            self.fits.put(layer, None)
             if batch := self.fresh.get(layer):
                 batch.leverages = 0
                 if not self._algebra.conservative:  # the new snapshot may hold less than the old
@@ -237,9 +233,6 @@ class EagerClient(LazyClient):
         if layer in self.fresh or layer in self._sent:
             return self._algebra.solve(self.holds(layer), self.port.now)
         return super()._solve(layer)
-
-    def _solved(self, layer: int) -> None:
-        return None
 
     def _absorb(self, decision: Decision, batch: Batch, reward: float, weight: float) -> None:
         features, layer, _, _ = decision
