@@ -14,8 +14,15 @@ import netsim
 from netsim import plugin
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = "".join((DOCS / name).read_text(encoding="utf-8") for name in ("plugins.md", "writing-protocols.md"))
-FILES = {name: code for code, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", PAGE, re.DOTALL)}
+PAGE = (DOCS / "plugins.md").read_text(encoding="utf-8")
+
+
+def examples(text):
+    return {name: code for code, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", text, re.DOTALL)}
+
+
+POOLED = examples((DOCS / "writing-protocols.md").read_text(encoding="utf-8"))["pooled.py"]
+FILES = examples(PAGE) | {"pooled.py": POOLED}
 
 
 def write_guide(folder):
@@ -42,7 +49,7 @@ def run(scenario, overrides=None, **options):
 
 
 def test_every_example_on_the_page_is_tested_and_uses_only_the_public_module():
-    assert len(FILES) == PAGE.count("```") / 2
+    assert len(examples(PAGE)) == PAGE.count("```") / 2
     assert set(re.findall(r"^(?:from|import) (netsim\S*)", PAGE, re.MULTILINE)) == {"netsim.plugin"}
     assert all(hasattr(plugin, name) for name in plugin.__all__)
     assert FILES["paced.py"].count("\n") <= 30
