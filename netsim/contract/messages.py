@@ -23,7 +23,18 @@ class Unreadable(Exception):
 class Message:
     """What one node sends to another. It may be passed by reference, so nobody may change its body."""
 
-    __slots__ = ("beside", "body", "carries", "exchange", "kind", "replaces", "size", "stamp", "topic")
+    __slots__ = (
+        "beside",
+        "body",
+        "carries",
+        "exchange",
+        "expires",
+        "kind",
+        "replaces",
+        "size",
+        "stamp",
+        "topic",
+    )
 
     def __init__(
         self,
@@ -35,6 +46,7 @@ class Message:
         topic: Hashable = None,
         replaces: Sequence[str] = (),
         beside: Any = None,
+        expires: int | None = None,
     ) -> None:
         self.kind = kind
         self.body = body
@@ -48,6 +60,8 @@ class Message:
         """Messages of these kinds and the same `topic` that still wait for a connection are never sent."""
         self.beside = beside
         """What the receiver needs only for its `Basis`, such as a version. It costs no bytes."""
+        self.expires = expires
+        """If it still waits for a connection after this time, it is never sent, unless it `carries` any."""
         self.stamp = 0
         """When it was last handed to `Port.send`."""
 
@@ -72,6 +86,7 @@ def read_back(message: Message, forms: Mapping[str, Form]) -> Message:
         topic=message.topic,
         replaces=message.replaces,
         beside=message.beside,
+        expires=message.expires,
     )
     copy.body, copy.size, copy.stamp = body, message.size, message.stamp
     return copy

@@ -188,3 +188,5 @@ class Deployment(NamedTuple):
     """The λ that `Basis.logdet` includes, which the information gap then includes too."""
     lossy: bool = False
     """Whether a Gram matrix in use may be rounded or noisy, so that the information gap can be negative."""
+    asks: bool = False
+    """Whether its clients have the server decide, as `netsim.contract.asking` describes. Not for plugins."""

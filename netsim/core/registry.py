@@ -40,6 +40,7 @@ _BUILT_IN = {
         "pushes": "protocols.linear.sharing.pushes:Pushes",
         "none": "protocols.linear.sharing.solo:Alone",
         "central": "protocols.linear.sharing.solo:Central",
+        "server": "protocols.linear.sharing.server:OnServer",
     },
     "merge": {},
     "upload": {

@@ -40,6 +40,13 @@ class ClientTransport(Transport, Protocol):
         """The protocol's client has been built, and is about to start."""
 
 
+def detached(request: Request) -> Request:
+    """A copy, so that requests that wait do not keep whole blocks of others in memory."""
+    number, arrived, draws, row, best = request
+    own = Draws._make(None if part is None else part[row : row + 1].copy() for part in draws)
+    return number, arrived, own, 0, best
+
+
 class ClientHost(Host):
     """Runs the protocol's `Client`. `computing` gives the time that each decision takes, if any."""
 
@@ -168,12 +175,9 @@ class ClientHost(Host):
         self.serve_queue()
 
     def _enqueue(self, request: Request) -> None:
-        number, arrived, draws, row, best = request
-        # A copy, so that a long queue does not keep whole blocks of requests in memory.
-        own = Draws._make(None if part is None else part[row : row + 1].copy() for part in draws)
         if self._queue is None:
             self._queue = deque()
-        self._queue.append((number, arrived, own, 0, best))
+        self._queue.append(detached(request))
 
     def serve_queue(self) -> None:
         """Serve queued requests, for as long as the client can."""
@@ -185,12 +189,17 @@ class ClientHost(Host):
             if self._transport.asleep:
                 self._transport.call_when_awake()
                 return
-            number, arrived, draws, _, _ = request = self._queue.popleft()
+            request = self._queue.popleft()
             if rule == "drop":
                 self.refuse(request)
             else:
-                draws = self._world.revise_for(self.node, draws, self.now)
-                self._serve(machine, (number, arrived, draws, 0, draws.means.max()), self.now)
+                self._serve(machine, self._revised(request), self.now)
+
+    def _revised(self, request: Request) -> Request:
+        """A detached request that has waited, as it is now."""
+        number, arrived, draws, _, _ = request
+        draws = self._world.revise_for(self.node, draws, self.now)
+        return number, arrived, draws, 0, draws.means.max()
 
     def _serve(self, machine: Client, request: Request, now: int) -> None:
         _, _, draws, row, _ = request

@@ -112,7 +112,9 @@ class Connection:
         if self._severed:
             self._send_again(now)
         for parcel in outbox.worth_sending() if outbox else ():
-            self._transmit(parcel, now)
+            message = parcel.message
+            if message.expires is None or now <= message.expires or len(message.carries):
+                self._transmit(parcel, now)
 
     def _sever(self, _: Any) -> None:
         """An outage begins, and what the route had planned will not happen."""

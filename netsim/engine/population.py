@@ -11,6 +11,7 @@ import numpy as np
 
 from netsim.contract.nodes import SERVER, Deployment
 from netsim.core.units import NEVER, SECOND
+from netsim.engine.asking_client import AskingHost
 from netsim.engine.client import ClientHost
 from netsim.engine.client_station import ClientStation, Surroundings
 from netsim.engine.clock import Clock
@@ -123,7 +124,8 @@ class Population:
         stream, waits = self._setup.stream / "reconnect" / client, cohort.access.reconnect_jitter
         jitter = waits.delays(stream, client, self._casts[index]) if waits else None
         station = self.built[client] = ClientStation(self._around, client, presence, cohort.effect, jitter)
-        station.host = ClientHost(
+        host, computing = (AskingHost, None) if self._deployment.asks else (ClientHost, computing)
+        station.host = host(
             station, self._probe, self, self._deployment, self._world, computing, self._lateness
         )
         station.watch()

@@ -43,6 +43,10 @@ def across_models(settings: RunSettings, clients: int) -> Iterator[Unused]:
     for key in ("availability", "compute"):
         if all(getattr(group, key) for group in groups.values()):
             yield Unused(key, _OVERRIDDEN)
+    if not getattr(settings.protocol, "decides_on_clients", lambda: True)():
+        why = "with `sharing: server` no client decides; the server's time is `network.server.processing`"
+        yield Unused("compute", why)
+        yield from (Unused(("groups", name, "compute"), why) for name in settings.groups)
 
     network = settings.network
     idle = {

@@ -66,7 +66,7 @@ def test_too_much_noise_is_an_error_that_names_the_ridge_and_a_larger_one_mends_
     assert re.search(r"ridge: 1 is too small.*not positive definite.*Raise `ridge`", runs.reason[0])
 
 
-@pytest.mark.parametrize("sharing", SHARINGS)
+@pytest.mark.parametrize("sharing", [*SHARINGS, "server"])
 def test_linucb_as_a_plugin_has_the_built_ins_decisions_and_bytes(guide, sharing):
     both = {"sharing": sharing, "ridge": 0.5}
     built_in = {"type": "linucb", "beta": 0.5}

@@ -49,6 +49,7 @@ PARTS = {
         "pushes": {"upload": RULES, "gamma_down": [1, 1.5, 100]},
         "none": {},
         "central": {},
+        "server": {"contexts": ["client", "server"], "timeout": [None, None, "50 ms", "1 s"]},
     },
 }
 SETTINGS = {
@@ -87,6 +88,8 @@ def draw_case(seed):
     protocol = drawn(name, SETTINGS[name])
     if name == "linear":
         protocol |= {kind: drawn(*pick(*types.items())) for kind, types in PARTS.items()}
+        if protocol["sharing"]["type"] == "server":
+            protocol["codec"] = pick("float64", "float32")
     clients = pick(1, 2, 3, 7)
     problem = {"type": "linear", "dimension": pick(2, 3, 6), "arms": pick(1, 3, 5)}
     if name in ("phased-elimination", "fed-pe"):

@@ -33,6 +33,16 @@ class Kept(NamedTuple):
     decision: Decision
     time: int
 
+    @property
+    def layer(self) -> int:
+        """The one that decided."""
+        return self.decision[1]
+
+    @property
+    def leverage(self) -> float:
+        """The arm's, when it was chosen."""
+        return self.decision[2]
+
 
 class LazyClient(Client):
     """A client that decides on its snapshots alone."""
@@ -74,13 +84,14 @@ class LazyClient(Client):
 
     def defer(self, observation: int, sigma: float | None) -> tuple[Callable[[float], object], float]:
         kept = self.keep()
-        _, _, leverage, _ = kept.decision
-        return partial(self.learn_late, kept, observation, sigma), self.parts.policy.weight(leverage, sigma)
+        return partial(self.learn_late, kept, observation, sigma), self.parts.policy.weight(
+            kept.leverage, sigma
+        )
 
     def learn_late(self, kept: Kept, observation: int, sigma: float | None, reward: float) -> None:
         """Take the reward of an earlier choice, whatever has happened since. It fades from the choice."""
-        _, _, leverage, _ = self.decision = kept.decision
-        weight = self.parts.policy.weight(leverage, sigma)
+        self.decision = kept.decision
+        weight = self.parts.policy.weight(kept.leverage, sigma)
         if self._algebra.fades:
             self.fits.release()
             weight *= math.exp(self._algebra.decay * (kept.time - self.port.now))

@@ -23,6 +23,7 @@ from netsim.protocols.linear.part import Part
 from netsim.protocols.linear.parts import Parts
 from netsim.protocols.linear.personal import Personal, Personalised
 from netsim.protocols.linear.sharing.base import AnySharing
+from netsim.protocols.linear.sharing.server import OnServer
 from netsim.protocols.linear.sharing.solo import Alone, Central
 
 SENDING_KEYS = ("codec", "merge", "on_join", "while_waiting")
@@ -93,6 +94,9 @@ class Linear(Protocol):
             yield from notes or ()
         if not self.sharing.sends:
             yield from (Unused(key, "this `sharing` sends no messages") for key in SENDING_KEYS)
+        if isinstance(self.sharing, OnServer):
+            yield from self.sharing.suits_codec(self.codec)
+            yield from (Unused(key, "only the server holds a model") for key in ("merge", "on_join"))
 
     def declared_aim(self) -> Aim:
         return "regret"
@@ -100,13 +104,19 @@ class Linear(Protocol):
     def deployable(self) -> bool:
         return not isinstance(self.sharing, Central)
 
+    def decides_on_clients(self) -> bool:
+        """False if `compute`, which is a client's time for a decision, does not apply."""
+        return not isinstance(self.sharing, OnServer)
+
     def takes_late_rewards(self) -> bool:
         return True
 
     def tunable_keys(self, task: Task, span: float, flat: Iterable[str] = ()) -> Iterable[Tunable]:
         for key, part in self._parts():
             yield from (one if key in flat else one.under(key) for one in part.tunable_keys(task, span))
-        if self.sharing.sends:
+        if isinstance(self.sharing, OnServer):
+            yield from self.sharing.codec_choices()
+        elif self.sharing.sends:
             if isinstance(self.codec, Float64 | Float32 | Raw):  # any other is the point of the protocol
                 yield Choice("codec", ("float64", "float32", "raw"))
             yield Choice("on_join", ("blank", "fetch"))

@@ -30,6 +30,7 @@ SHARINGS = {
     "pushes": {"gamma_up": 1.2, "gamma_down": 1.5},
     "none": {},
     "central": {},
+    "server": {"timeout": "200 ms"},
 }
 FAULTY = {
     "problem": {
@@ -62,7 +63,7 @@ def test_every_part_is_tried():
 @pytest.mark.parametrize("sharing", SHARINGS)
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_any_learner_and_sharing_give_the_same_tables_through_real_bytes(learner, sharing):
-    protocol = linear(learner, sharing, codec="raw", ridge=0.5)
+    protocol = linear(learner, sharing, codec="float64" if sharing == "server" else "raw", ridge=0.5)
     plain, encoded = play(protocol, **FAULTY), play(protocol, wire="bytes", **FAULTY)
     assert plain["status"] == "ok" and (plain["bytes_down"] > 0) == bool(SHARINGS[sharing])
     assert (plain.decisions.information_gap >= 0).all()
@@ -119,6 +120,7 @@ def test_tunable_keys_are_as_a_scenario_writes_them():
         == "sharing.upload.every"
     )
     assert keys(linear("thompson", "none")) == []
+    assert keys(linear("thompson", "server")) == ["codec"]
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,10 @@ class Central(BaseSharing):
     sends: ClassVar[bool] = False
 
     def deploy(self, parts: Parts) -> Deployment:
-        models: list[_CentralModel] = []
+        models: list[CentralModel] = []
 
         def server(port: Port) -> Server:
-            models.append(_CentralModel(port, parts))
+            models.append(CentralModel(port, parts))
             return Server(port)
 
         return Deployment(server, lambda port: _Terminal(port, models[0]))
@@ -42,7 +42,9 @@ class _LoneClient(EagerClient):
         ids.clear()
 
 
-class _CentralModel(EagerClient):
+class CentralModel(EagerClient):
+    """One model for all clients. Set `node` to the client that it is to act for."""
+
     def observed(self, layer: int) -> None:
         ids = self.fresh[layer].ids
         self.port.merged(ids)
@@ -52,10 +54,10 @@ class _CentralModel(EagerClient):
 class _Terminal(Client):
     """A client of the central model, which lacks only the rewards that are still to come."""
 
-    def __init__(self, port: Port, model: _CentralModel) -> None:
+    def __init__(self, port: Port, model: CentralModel) -> None:
         self.port, self._model = port, model
 
-    def _acting(self) -> _CentralModel:
+    def _acting(self) -> CentralModel:
         """The model, with this client's random stream and personal model, as in a federation."""
         self._model.node = self.port.node
         return self._model
