@@ -15,7 +15,7 @@ from netsim.core.files import cached_read
 from netsim.core.settings import Doubt
 from netsim.traces.access_logs import open_access_log, usual_client
 from netsim.traces.table import Table, open_table
-from netsim.traces.tabular.arrow import Column, chunks, give_back, joined, pa, pc
+from netsim.traces.tabular.arrow import Column, chunks, give_back, joined, pa, pc, thrifty
 from netsim.traces.tabular.columns import Opening
 from netsim.traces.tabular.dates import Order
 from netsim.traces.tabular.document import Document, Form
@@ -77,6 +77,7 @@ class _Unsorted(NamedTuple):
 
 
 @cached_read
+@thrifty()
 def read_requests(path: Path, keys: LogKeys) -> Requests:
     """A table in any format, or a web server's log. Only the columns that are needed are held."""
     times, clients, names, note, doubts = _read(path, keys)
@@ -116,6 +117,7 @@ def _read(path: Path, keys: LogKeys) -> _Unsorted:
 
 
 @cached_read
+@thrifty()
 def read_anonymous(path: Path, keys: LogKeys) -> Requests:
     """A log that says only when each request came. It has no clients and no names."""
     document = Document(path, keys.form)

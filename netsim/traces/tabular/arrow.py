@@ -5,6 +5,7 @@ pyarrow loads on first use so that other scenarios start at once.
 
 import importlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,10 +78,21 @@ def stripped(chunk: Chunk) -> Chunk:
     return pc.utf8_trim_whitespace(chunk)
 
 
+@contextmanager
+def thrifty() -> Iterator[None]:
+    """Use the system's allocator meanwhile. Arrow's own takes half as much again, and reserves a gigabyte."""
+    usual = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        give_back()
+        pa.set_memory_pool(usual)
+
+
 def give_back() -> None:
-    """Return to the system the memory of columns that are gone, which Arrow would keep for new ones."""
-    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
-        pool.release_unused()
+    """Return to the system the memory of columns that are gone."""
+    pa.default_memory_pool().release_unused()
 
 
 class Shape(NamedTuple):

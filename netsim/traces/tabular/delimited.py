@@ -90,7 +90,6 @@ def _plain_rows(block: Block, layout: Layout, kept: Sequence[int]) -> Piece | No
             arrow_csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.string()), include_columns=names
             ),
-            memory_pool=pa.system_memory_pool(),  # Arrow's own would take half as much again
         )
     except (pa.ArrowInvalid, pa.ArrowKeyError, csv.Error):
         return None
