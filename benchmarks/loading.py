@@ -49,7 +49,10 @@ def load(reader: str, path: str) -> dict[str, float]:
         "problem": {"type": "linear", "dimension": 2, "arms": 2},
         "protocols": {"a": {"type": "fedlinucb"}},
     }
-    load_study({**scenario, "clients": 2, "requests": 2})  # loads the libraries
+    with tempfile.TemporaryDirectory() as folder:  # a short log first, so that all libraries are loaded
+        write_log(short := Path(folder, "short.csv"), dated=True, rows=20_000)
+        load_study({**scenario, "arrivals": {"type": "trace", "file": short}})
+        pd.read_csv(short, parse_dates=["time"])
     began, estimated = time.process_time(), 0
     if reader == "netsim":
         study = load_study({**scenario, "requests": 1000, "arrivals": {"type": "trace", "file": path}})

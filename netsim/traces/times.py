@@ -242,9 +242,9 @@ def _nanoseconds(texts: Chunk, unit: int, zero: int) -> np.ndarray:
     for shape in shapes(texts):
         if match := _DECIMAL.fullmatch(shape.example):
             part = shape.number(*match.span(2)) * (unit / 10 ** len(match[2] or ""))
-            times[shape.rows] = (shape.number(*match.span(1)) - zero // unit) * unit + np.rint(part).astype(
-                int
-            )
+            times[shape.rows] = (
+                shape.number(*match.span(1)).astype(np.int64) - zero // unit
+            ) * unit + np.rint(part).astype(int)
             unsure[shape.rows] = abs(part % 1 - 0.5) <= unit * 5e-16  # a float could round these either way
     rows = np.flatnonzero(unsure)
     times[rows] = [_decimal(text, unit, zero) for text in texts.take(rows).to_pylist()]

@@ -112,7 +112,7 @@ class Shape(NamedTuple):
         for place in range(first, first + end - start):
             value *= 10
             value += grid[:, place] - ord("0")
-        return value.astype(np.int64, copy=False)
+        return value
 
     def beginnings(self, end: int) -> tuple[np.ndarray, list[str]]:
         """The cells up to this character: each row's place among the different texts, and those."""

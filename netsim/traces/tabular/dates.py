@@ -77,7 +77,7 @@ def _clocks(shape: Shape, match: re.Match[str]) -> tuple[np.ndarray, np.ndarray]
         offset = 3600 * shape.number(*match.span("zh")) + 60 * shape.number(*match.span("zm"))
         seconds -= int(match["sign"] + "1") * offset
     start, digits = match.start("part"), min(9, len(match["part"] or ""))
-    seconds *= SECOND
+    seconds = seconds * np.int64(SECOND)
     return seconds + shape.number(start, start + digits) * 10 ** (9 - digits) if digits else seconds, wrong
 
 

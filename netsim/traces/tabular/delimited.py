@@ -20,6 +20,7 @@ from netsim.traces.tabular.rows import declared_fields, has_remarks, reader, tri
 from netsim.traces.tabular.text import counted, fault, quoted
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+_SPACES = " \t\v\f\x1c\x1d\x1e\x1f"
 _LONGEST_QUOTE = 4  # in blocks
 
 
@@ -95,7 +96,11 @@ def _plain_rows(block: Block, layout: Layout, kept: Sequence[int]) -> Piece | No
         return None
     if len(table) != block.breaks:
         return None
-    columns = {int(name): joined(list(map(stripped, table[name].chunks))) for name in names}
+    columns = {int(name): table[name] for name in names}
+    if not text.isascii() or any(
+        space in text for space in (_SPACES if has_quotes else _SPACES.replace(separator, ""))
+    ):
+        columns = {position: joined(list(map(stripped, cells.chunks))) for position, cells in columns.items()}
 
     def has_row(cells: Sequence[str]) -> bool:
         alike = np.ones(len(table), bool)
