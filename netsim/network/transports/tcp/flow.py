@@ -16,6 +16,7 @@ from netsim.network.transports.base import Ends, Path, Wakeup
 from netsim.network.transports.tcp.records import ACK, ACK_LOST, LOST, PACKET, SEGMENT
 from netsim.network.transports.tcp.steps import compiled
 
+_FATE = (PACKET.names or ()).index("fate")
 _NO_FATES = np.zeros(0, np.uint8)
 _FEWEST_FATES, _MOST_FATES = 16, 1024  # drawn at once
 
@@ -70,9 +71,10 @@ class Flow:
 
     def _advance(self, now: int, size: int) -> int:
         """Do all that is due, with `size` more bytes to send. Returns the bytes that are sent again."""
-        steps, state, resent, wake = self._steps, self._state, 0, now
+        steps, state, approaching = self._steps, self._state, self._approaching
+        resent, wake = 0, now
         while wake <= now:  # on an ideal path, the answer is back in the same instant
-            if self._approaching:
+            if approaching:
                 self._admit(now)
             segments, acks, packets = self._segments, self._acks, self._packets
             count, again = steps.emit(state, segments, acks, packets, now, size)
@@ -81,17 +83,19 @@ class Flow:
                 self._enlarge(-count)
                 continue
             resent += again
-            for link in self._links if count else ():
-                link.cross_all(packets, count)
-            first = self._draw_fates(count) if self._path.channels else 0
-            direct = self._approaching is None
+            first = free = 0
+            if count:
+                for link in self._links:
+                    link.cross_all(packets, count)
+                first, free = self._draw_fates(count), self._free()
+            direct = approaching is None
             received, wake = steps.carry(
-                state, segments, acks, packets, count, self._fates, first, self._delay, self._free(), direct
+                state, segments, acks, packets, count, self._fates, first, self._delay, free, direct
             )
-            if self._approaching is None:
+            if count and approaching is not None:
+                approaching += (row for row in packets[:count].tolist() if not row[_FATE] & LOST)
+            elif count and self._message_ends and self._message_ends[0] <= received:
                 self._announce(received)
-            elif count:
-                self._approaching += (row for row in packets[:count].tolist() if not row[3] & LOST)
         self._plan(wake)
         return resent
 
