@@ -13,7 +13,8 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     if encoding or not data:
         return data.decode(encoding or "utf-8"), encoding or "utf-8"
     usual = [json.detect_encoding(data), "utf-8", "windows-1252"]
-    read = UnicodeDammit(data, usual)
-    if read.contains_replacement_characters or read.original_encoding not in usual:
+    read = UnicodeDammit(data, user_encodings=usual)  # tried after what a byte-order mark says
+    meant = {*usual, read.detector.sniffed_encoding}
+    if read.markup and (read.contains_replacement_characters or read.original_encoding not in meant):
         raise UnicodeError
-    return read.unicode_markup or "", read.original_encoding
+    return read.unicode_markup or "", str(read.original_encoding)

@@ -103,7 +103,7 @@ class _Days:
 
     def find(self, day: str) -> tuple[int, int]:
         """The row and column of the first cell with this day."""
-        row, place = divmod(int((self.known[day] == self.codes.T).argmax()), len(self.columns))
+        row, place = divmod(int(np.equal(self.codes.T, self.known[day]).argmax()), len(self.columns))
         return row, self.columns[place]
 
 

@@ -31,6 +31,9 @@ FORMS = {
     "byte-order mark": PLAIN.encode("utf-8-sig"),
     "UTF-16": PLAIN.encode("utf-16"),
     "UTF-16 with no mark": PLAIN.encode("utf-16-be"),
+    "UTF-16, big end first": ("\ufeff" + PLAIN).encode("utf-16-be"),
+    "UTF-32": PLAIN.encode("utf-32"),
+    "UTF-32, big end first": ("\ufeff" + PLAIN).encode("utf-32-be"),
     "Windows-1252": PLAIN.encode("cp1252"),
     "accents apart": PLAIN.replace("ë", "e\u0308"),
     "CRLF": PLAIN.replace("\n", "\r\n"),
@@ -93,6 +96,7 @@ def test_a_caller_can_settle_what_the_file_leaves_open(save):
     ("content", "message"),
     [
         ("", "is empty"),
+        ("\ufeff", "is empty"),
         ("a,b\n", "no rows of data|is not a number"),
         ("1,5\n2,3\n", r"line 1: '1,5' could be one number or two\. Add a header"),
         ("0,1,2\n0.5,0.25,0.25\n", "line 1: '0, 1, 2' could be the header or the first row"),
