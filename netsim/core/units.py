@@ -27,6 +27,8 @@ TIME_UNITS = {
     for name in names.split()
 }
 _PLAIN_UNITS = ("ns", "us", "ms", "s", "min", "h", "day", "week")
+# A file's column that is headed "month" holds dates, so readers do not know this unit.
+_PERIODS = TIME_UNITS | {"month": 30 * DAY, "months": 30 * DAY}
 _PREFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
 _PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
 _SIZE_UNITS = {
@@ -56,6 +58,13 @@ def time_unit(name: object) -> int:
     return TIME_UNITS[name]
 
 
+def period_unit(name: str) -> int:
+    """Nanoseconds in one `name`, within a duration or a rate. A month has 30 days."""
+    if name not in _PERIODS:
+        raise InputError(f"'{name}' is no unit of time. {suggest(name, (*_PLAIN_UNITS, 'month'))}")
+    return _PERIODS[name]
+
+
 def _size_unit(name: str) -> Decimal:
     if name not in _SIZE_UNITS:
         raise InputError(
@@ -67,7 +76,7 @@ def _size_unit(name: str) -> Decimal:
 def parse_duration(value: object) -> int:
     """'50 ms' in nanoseconds. Only zero may go without a unit."""
     number, unit = _split(value, "50 ms")
-    nanoseconds = round(number * time_unit(unit or "s"))
+    nanoseconds = round(number * period_unit(unit or "s"))
     if nanoseconds > LONGEST:
         raise InputError(f"{value} is past the limit of {limits.YEARS} years")
     if number and not nanoseconds:
@@ -84,7 +93,7 @@ def parse_size(value: object) -> int:
 def _per_second(value: object, number: Decimal, period: str) -> float:
     if not number:
         raise InputError(f"{value} must be above zero")
-    return float(number * SECOND / time_unit(period))
+    return float(number * SECOND / period_unit(period))
 
 
 def parse_rate(value: object) -> float:

@@ -51,6 +51,8 @@ class Setup:
     record: Collection[str]
     warmup: int | None
     feedback: Feedback | None = None
+    windows: Sequence[int] = ()
+    """Lengths of time, for each of which the busiest window is measured."""
 
     def requests(self) -> Iterator[Block]:
         """The times and clients of all requests. They are drawn on demand, and the same on each call."""

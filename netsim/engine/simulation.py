@@ -42,7 +42,9 @@ class Run:
         clock = self.clock = Clock()
         world = self._world = setup.problem.world(cast, stream / "problem")
         deployment = setup.protocol.deploy(world.task, stream / "protocol")
-        observer = self._observer = Observer(world.task, deployment, sink, setup.record, setup.warmup)
+        observer = self._observer = Observer(
+            world.task, deployment, sink, setup.record, setup.warmup, setup.windows
+        )
         probe = self.probe = RunProbe(observer, lambda: clock.now, clock.stop)
         gateway = self._gateway = Gateway(setup.network.server, stream / "server", cast)
         presence = Presence(setup.server_outages())

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from netsim.observer.ledger import Ledger
 from netsim.observer.load import OpenExchanges
 from netsim.observer.own_tables import OwnTables
 from netsim.observer.records import Sink
+from netsim.observer.windows import Windows
 
 
 def checkpoints() -> Iterator[int]:
@@ -26,10 +27,19 @@ def checkpoints() -> Iterator[int]:
 
 
 class Observer:
-    """All the measurements of one run. `record` names the optional tables, and `warmup` is a time."""
+    """All the measurements of one run. `record` names the optional tables, and `warmup` is a time.
+
+    `windows` has lengths of time, for each of which the busiest window is wanted.
+    """
 
     def __init__(
-        self, task: Task, deployment: Deployment, sink: Sink, record: Collection[str], warmup: int | None
+        self,
+        task: Task,
+        deployment: Deployment,
+        sink: Sink,
+        record: Collection[str],
+        warmup: int | None,
+        windows: Sequence[int] = (),
     ) -> None:
         self._sink, self._warmup = sink, warmup
         self.exchanges = OpenExchanges()
@@ -37,7 +47,8 @@ class Observer:
         self.decisions = decisions.Decisions(
             task, deployment, self.ledger, sink if "decisions" in record else None
         )
-        self.traffic = traffic.Traffic(task.clients, sink if "messages" in record else None)
+        busiest = Windows(task.clients, windows) if windows else None
+        self.traffic = traffic.Traffic(task.clients, sink if "messages" in record else None, busiest)
         self.own_tables = OwnTables()
         self._times: list[int] = []  # of the checkpoints
         self._sent: list[tuple[int, ...]] = []  # the traffic by then
@@ -75,6 +86,8 @@ class Observer:
         self._sink("clients", {**who, **by_client, **fates})
         if self.traffic.count:
             self._sink("traffic", self.traffic.by_kind())
+        if self.traffic.windows:
+            self._sink("busiest-windows", self.traffic.windows.table())
         self.own_tables.write(self._sink)
 
         run = {name: column[-1].item() for name, column in curve.items()}

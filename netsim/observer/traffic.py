@@ -12,6 +12,7 @@ from netsim.numerics.jit import kernel
 from netsim.observer import steps
 from netsim.observer.load import Throughput
 from netsim.observer.records import RowLog, Sink, layout
+from netsim.observer.windows import Windows
 
 _pack_charge, _CHARGE = layout("time client kind up exchange messages bytes resent payload")
 _pack_message, _MESSAGE = layout("number tag client up created sent delivered bytes payload")
@@ -54,8 +55,9 @@ def _book(
 class Traffic:
     """Messages and bytes in total for the run, each client, each kind and each step of time."""
 
-    def __init__(self, clients: int, sink: Sink | None) -> None:
+    def __init__(self, clients: int, sink: Sink | None, windows: Windows | None = None) -> None:
         self.count = 0
+        self.windows = windows
         self.server = Throughput()
         self.log = RowLog(_MESSAGE, "tag client up sent delivered bytes", self._write if sink else None)
         self._sink = sink
@@ -111,6 +113,8 @@ class Traffic:
         if self._charges:
             charges = np.frombuffer(self._charges, _CHARGE)
             _book(charges, steps.ENDS, self._by_client, self._by_kind, self._by_step)
+            if self.windows:
+                self.windows.book(charges)
             self._charges = bytearray()
 
     def run_totals(self) -> tuple[int, ...]:

@@ -37,6 +37,8 @@ _ALWAYS = {
     ],
 }
 """The tables that every study has, with the columns that they have even when no run fills them."""
+MEASURES = tuple(name for kind, names in _ALWAYS["runs"] if kind != "string" for name in names.split())
+"""The numeric columns of every `runs` table."""
 _EMPTY = {
     "decisions": [
         ("int64", "request client layer arm version_lag missing awaited"),

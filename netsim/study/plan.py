@@ -28,6 +28,8 @@ class Job:
     inputs: frozenset[str]
     """The hashes of its files and plugins when the study began."""
     twin: Twin | None = None
+    windows: tuple[int, ...] = ()
+    """Lengths of time, for each of which the busiest window is measured."""
 
 
 @dataclass(frozen=True)

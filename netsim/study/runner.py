@@ -68,9 +68,10 @@ class _Work:
         return True
 
 
-def _launcher(
+def launcher(
     study: Study, jobs: int | None, scheduler: str | None, total: int
 ) -> AbstractContextManager[Launch]:
+    """Where `total` jobs are done: on the Dask scheduler if there is one, or else on this machine."""
     if scheduler is None:
         return this_machine(study, 1 if jobs is None and total == 1 else jobs)
     if jobs is not None:
@@ -96,7 +97,7 @@ def run_study(
     if only is not None and not alone:
         hint = suggest(only, [run.id for run in possible[:5000]])
         raise InputError(f"this study has no run '{only}'; the ids are in the `run` column. {hint}")
-    machine = _launcher(study, jobs, scheduler, len(plan_jobs(study, possible)))
+    machine = launcher(study, jobs, scheduler, len(plan_jobs(study, possible)))
     manifest = folders.describe(study, possible)  # now, while the input files are as they were checked
     objects = partial(folders.conflict, new=manifest)
     folder = (

@@ -35,7 +35,9 @@ class Failure(NamedTuple):
 _thread_pools = functools.cache(ThreadpoolController)  # finding them takes longer than a small run
 
 
-def build_setup(settings: RunSettings, replicate: int, record: tuple[str, ...] = ()) -> Setup:
+def build_setup(
+    settings: RunSettings, replicate: int, record: tuple[str, ...] = (), windows: tuple[int, ...] = ()
+) -> Setup:
     cast, network = settings.cast(), settings.network
     ranges = groups.members(settings.groups, cast.clients) if settings.groups else {}
     cohorts = [
@@ -62,6 +64,7 @@ def build_setup(settings: RunSettings, replicate: int, record: tuple[str, ...] =
         record=record,
         warmup=settings.warmup,
         feedback=settings.feedback,
+        windows=windows,
     )
 
 
@@ -72,7 +75,7 @@ def execute(job: Job, parts: Path, advance: Advance) -> Failure | None:
             settings = RunSettings.model_validate(job.tree)
             played = settings.twin(job.twin) if job.twin else settings
             assert played
-            setup = build_setup(played, job.replicate, job.record)
+            setup = build_setup(played, job.replicate, job.record, job.windows)
             tell = now_and_then(lambda offered: advance(job.key, offered / setup.cast.requests))
             row = simulate(setup, part.write, tell)
             if input_hashes(settings, job.plugins) != job.inputs:
