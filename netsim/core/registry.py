@@ -19,6 +19,7 @@ _BUILT_IN = {
         "fedlinucb": "protocols.linear.catalogue:FedLinUCB",
         "async-linucb": "protocols.linear.catalogue:AsyncLinUCB",
         "dislinucb": "protocols.linear.catalogue:DisLinUCB",
+        "frugal-linucb": "protocols.linear.catalogue:FrugalLinUCB",
         "phased-elimination": "protocols.elimination.phased_elimination:PhasedElimination",
         "fed-pe": "protocols.elimination.fed_pe:FedPE",
         "random": "protocols.random_play:RandomPlay",
@@ -38,6 +39,7 @@ _BUILT_IN = {
         "uploads": "protocols.linear.sharing.uploads:Uploads",
         "rounds": "protocols.linear.sharing.rounds:Rounds",
         "pushes": "protocols.linear.sharing.pushes:Pushes",
+        "priced": "protocols.linear.sharing.priced:Priced",
         "none": "protocols.linear.sharing.solo:Alone",
         "central": "protocols.linear.sharing.solo:Central",
         "server": "protocols.linear.sharing.server:OnServer",
@@ -52,6 +54,7 @@ _BUILT_IN = {
         "float64": "protocols.linear.codecs.plain:Float64",
         "float32": "protocols.linear.codecs.plain:Float32",
         "raw": "protocols.linear.codecs.plain:Raw",
+        "compact": "protocols.linear.codecs.compact:Compact",
     },
     "problem": {
         "linear": "problems.linear.problem:Linear",

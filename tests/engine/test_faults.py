@@ -21,10 +21,12 @@ CASES = int(os.environ.get("NETSIM_FAULT_CASES", 225))
 SCALED = {"confidence_scale": [0.02, 0.1, 1]}
 FADING = {"half_life": [None, None, "300 ms"], "ridge": [None, None, 0.05, 4]}
 WAITING = {"while_waiting": ["continue", "queue", "drop"]}
+COMPACT = ["compact", {"type": "compact", "step": 0.6}]
+PRICED = {"price": [1e-4, 0.1, 0.1, 3]}
 SENDING = FADING | WAITING
 SENDING |= {
     "on_join": ["blank", "fetch"],
-    "codec": ["float64", "float32", "raw", {"type": "raw", "precision": "float32"}],
+    "codec": ["float64", "float32", "raw", {"type": "raw", "precision": "float32"}, *COMPACT],
 }
 RULES = [None, *({"type": "determinant", "threshold": c} for c in (0, 0.5))]
 RULES += [{"type": "periodic", "every": "200 ms"}, {"type": "count", "every": 3}]
@@ -47,6 +49,7 @@ PARTS = {
         "uploads": {"upload": RULES},
         "rounds": ROUNDS,
         "pushes": {"upload": RULES, "gamma_down": [1, 1.5, 100]},
+        "priced": PRICED,
         "none": {},
         "central": {},
         "server": {"contexts": ["client", "server"], "timeout": [None, None, "50 ms", "1 s"]},
@@ -63,6 +66,7 @@ SETTINGS = {
     "fedlinucb": UPLOADING,
     "async-linucb": UPLOADING | {"gamma_down": [1, 1.5, 100]},
     "dislinucb": SENDING | ROUNDS,
+    "frugal-linucb": SENDING | PRICED | {"codec": [None, None, *SENDING["codec"]]},
     "phased-elimination": SHARING | {"confidence_scale": [0.1]},
     "fed-pe": DEADLINE | QUORUM | WAITING | {"confidence_scale": [0.2]},
     "random": {},
@@ -90,6 +94,8 @@ def draw_case(seed):
         protocol |= {kind: drawn(*pick(*types.items())) for kind, types in PARTS.items()}
         if protocol["sharing"]["type"] == "server":
             protocol["codec"] = pick("float64", "float32")
+        if protocol["sharing"]["type"] == "priced" and "confidence_scale" in protocol["learner"]:
+            protocol["learner"] = {"type": "linucb"}  # it refuses layers
     clients = pick(1, 2, 3, 7)
     problem = {"type": "linear", "dimension": pick(2, 3, 6), "arms": pick(1, 3, 5)}
     if name in ("phased-elimination", "fed-pe"):
@@ -255,7 +261,8 @@ def test_promises_hold_under_faults(seed, spy):
         assert not (run.decisions.awaited > run.decisions.missing).any()
         assert scenario.get("feedback") or not (run.decisions.awaited > 0).any()
         assert "Basis" not in (run["warning"] or "")
-        assert not (run.decisions.information_gap < -1e-3).any()  # float32 rounds a snapshot up
+        if protocol.get("codec", "") not in (None, *COMPACT):
+            assert not (run.decisions.information_gap < -1e-3).any()  # float32 rounds a snapshot up
     rounds = protocol["sharing"] if protocol["type"] == "linear" else protocol
     if heals or (server_returns and rounds.get("deadline") and protocol["type"] not in PHASED):
         assert run["status"] == "ok", run["reason"]

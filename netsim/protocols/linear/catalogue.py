@@ -1,4 +1,4 @@
-"""The published protocols, each a learner and a way of sharing whose keys are written side by side."""
+"""The named protocols, each a learner and a way of sharing whose keys are written side by side."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -10,12 +10,15 @@ from netsim.contract.nodes import Deployment, Task
 from netsim.core.settings import Model
 from netsim.core.streams import Stream
 from netsim.protocols.base import Protocol
+from netsim.protocols.linear.codecs.base import AnyCodec, Codec
+from netsim.protocols.linear.codecs.compact import Compact
 from netsim.protocols.linear.learners.linucb import LinUCB
 from netsim.protocols.linear.learners.robust import Robust
 from netsim.protocols.linear.learners.suplinucb import SupLinUCB
 from netsim.protocols.linear.learners.variance_adaptive import VarianceAdaptive
 from netsim.protocols.linear.part import Part
 from netsim.protocols.linear.protocol import SENDING_KEYS, Linear
+from netsim.protocols.linear.sharing.priced import Priced
 from netsim.protocols.linear.sharing.pushes import Pushes
 from netsim.protocols.linear.sharing.rounds import Rounds
 from netsim.protocols.linear.sharing.solo import Alone, Central
@@ -82,7 +85,9 @@ class Published(Protocol):
         return self.joined().central()
 
 
-def _published(name: str, learner: type[Part], sharing: type[Part] | None = None) -> type[Published]:
+def _published(
+    name: str, learner: type[Part], sharing: type[Part] | None = None, codec: Codec | None = None
+) -> type[Published]:
     owners = [(learner, ()), (sharing, ()), (Linear, _FLAT if sharing else (*_FLAT, *SENDING_KEYS))]
     fields: dict[str, Any] = {
         key: (model.model_fields[key].annotation, model.model_fields[key])
@@ -92,6 +97,8 @@ def _published(name: str, learner: type[Part], sharing: type[Part] | None = None
     }
     if not sharing:
         fields["sharing"] = _AloneOrCentral, ...
+    if codec:
+        fields["codec"] = AnyCodec, codec
     model = create_model(name, __base__=Published, __module__=__name__, **fields)
     model.learner_type, model.sharing_type = learner, sharing
     return model
@@ -105,5 +112,6 @@ RobustFedSupLinUCB = _published("RobustFedSupLinUCB", Robust, Uploads)
 FedLinUCB = _published("FedLinUCB", LinUCB, Uploads)  # He, Wang, Min and Gu 2022
 DisLinUCB = _published("DisLinUCB", LinUCB, Rounds)  # Wang, Hu, Chen and Wang 2019
 AsyncLinUCB = _published("AsyncLinUCB", LinUCB, Pushes)  # Li and Wang 2022
+FrugalLinUCB = _published("FrugalLinUCB", LinUCB, Priced, Compact(type="compact"))  # netsim's own
 SoloLinUCB = _published("SoloLinUCB", LinUCB)  # Abbasi-Yadkori, Pál and Szepesvári 2011
 SoloSupLinUCB = _published("SoloSupLinUCB", SupLinUCB)  # Chu, Li, Reyzin and Schapire 2011

@@ -83,10 +83,9 @@ class Linear(Protocol):
         """The keys of the parts in `flat` are written beside the protocol's own."""
         if not task.dimension:
             raise InputError("needs contexts, and this problem's arms have none", "type")
-        if self.personal and self.learner.layered:
-            raise InputError(
-                "needs a learner with one model, such as linucb; this one has layers", "personal"
-            )
+        if self.learner.layered and (self.personal or not self.sharing.takes_layers):
+            key = "personal" if self.personal else "sharing"
+            raise InputError("needs a learner with one model, such as linucb; this one has layers", key)
         if isinstance(self.sharing, Alone):
             yield Unused("personal", "a client that shares nothing has only its own model")
         for key, part in self._parts():

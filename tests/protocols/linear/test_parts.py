@@ -28,6 +28,7 @@ SHARINGS = {
     "uploads": {"threshold": 0.3},
     "rounds": {"threshold": 2, "deadline": "150 ms"},
     "pushes": {"gamma_up": 1.2, "gamma_down": 1.5},
+    "priced": {"price": 0.05},
     "none": {},
     "central": {},
     "server": {"timeout": "200 ms"},
@@ -64,6 +65,10 @@ def test_every_part_is_tried():
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_any_learner_and_sharing_give_the_same_tables_through_real_bytes(learner, sharing):
     protocol = linear(learner, sharing, codec="float64" if sharing == "server" else "raw", ridge=0.5)
+    if sharing == "priced" and "confidence_scale" in LEARNERS[learner]:
+        with pytest.raises(netsim.InputError, match="sharing: needs a learner with one model"):
+            play(protocol, **FAULTY)
+        return
     plain, encoded = play(protocol, **FAULTY), play(protocol, wire="bytes", **FAULTY)
     assert plain["status"] == "ok" and (plain["bytes_down"] > 0) == bool(SHARINGS[sharing])
     assert (plain.decisions.information_gap >= 0).all()
@@ -81,6 +86,7 @@ def test_any_learner_and_sharing_give_the_same_tables_through_real_bytes(learner
         ("fedlinucb", "linucb", "uploads"),
         ("dislinucb", "linucb", "rounds"),
         ("async-linucb", "linucb", "pushes"),
+        ("frugal-linucb", "linucb", "priced"),
         *(
             (learner, learner, sharing)
             for learner in ("linucb", "suplinucb")
@@ -113,6 +119,7 @@ def test_tunable_keys_are_as_a_scenario_writes_them():
 
     counting = {"upload": {"type": "count", "every": 3}}
     assert keys({"type": "dislinucb"}) == ["threshold", "codec", "on_join"]
+    assert keys({"type": "frugal-linucb"}) == ["price", "on_join"]
     assert keys({"type": "async-linucb"} | counting)[:2] == ["upload.every", "gamma_down"]
     assert keys(linear("thompson", "pushes"))[:2] == ["sharing.gamma_up", "sharing.gamma_down"]
     assert (

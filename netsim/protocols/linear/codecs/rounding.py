@@ -91,7 +91,8 @@ def _gram(scales: np.ndarray, factor: np.ndarray, step: float) -> np.ndarray:
         steps[j] = step * 2.0 ** (scales[j] / 2)
     for row in range(dimension):
         for i in range(row, dimension):
-            if entry := factor[row, i] * steps[i]:
+            entry = factor[row, i] * steps[i]
+            if entry != 0:
                 for j in range(row, dimension):
                     gram[i, j] += entry * factor[row, j] * steps[j]
     return gram

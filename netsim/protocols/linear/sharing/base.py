@@ -13,6 +13,8 @@ class BaseSharing(Part):
     """A server, clients and the messages between them."""
 
     sends: ClassVar[bool] = True
+    takes_layers: ClassVar[bool] = True
+    """Whether it can share the several models of a layered learner."""
 
     @abstractmethod
     def deploy(self, parts: Parts) -> Deployment:

@@ -18,7 +18,7 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -43,6 +43,7 @@ _REVIEWED = 64  # clients after each upload, which bounds its cost
 class Priced(BaseSharing):
     """`price` is what a message must save, in requests' worth of the best arm's reward."""
 
+    takes_layers: ClassVar[bool] = False  # the loss is that of one estimate
     price: Annotated[float, Field(ge=1e-9, le=1e12)] = 0.1
 
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
