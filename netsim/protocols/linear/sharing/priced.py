@@ -47,7 +47,7 @@ class Priced(BaseSharing):
     price: Annotated[float, Field(ge=1e-9, le=1e12)] = 0.1
 
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
-        return [Throttle("price", 1e-3, max(1.0, task.clients))]  # above M, not even a first upload pays
+        return [Throttle("price", 1e-3, task.requests)]  # no message saves more than all requests
 
     def deploy(self, parts: Parts) -> Deployment:
         if isinstance(parts.codec, Compact) and parts.codec.step is None:
