@@ -16,7 +16,7 @@ cached_case = functools.cache(draw_case)
 
 def cases(name, crashes):
     """The fault test's cases for this protocol that have several clients, with crashes or without."""
-    for protocol, scenario, _ in map(cached_case, range(5000)):
+    for protocol, scenario, *_ in map(cached_case, range(5000)):
         crashing = (scenario["availability"] or {}).get("effect") == "crash"
         if protocol["type"] == name and scenario["clients"] > 1 and crashing == crashes:
             yield protocol, scenario
