@@ -1,6 +1,6 @@
 """The published protocols that `frugal.py` compares with, at their tuned settings.
 
-Each list in `TUNED` is the frontier of 41 to 67 configurations that were tried in that setting, on the seed 1.
+Each list in `TUNED` is the frontier of 41 to 67 configurations tried in that setting, on the seed 1.
 """
 
 import math
@@ -91,7 +91,7 @@ TUNED = {
     ],
 }
 
-# The real log had no tuning. These grids are wide, and their frontier is chosen on the runs that are compared.
+# The real log had no tuning. The frontier of these wide grids is chosen on the runs that are compared.
 ON_THE_LOG = [
     *(pushes(up, down, 0.15) for up, down in ((0.3, 8), (0.3, 25), (1.5, 14), (1.5, 40), (3, 25), (6, 14))),
     *(pushes(up, NEVER, 0.15, on_join="fetch") for up in (0.3, 1.5)),

@@ -66,7 +66,7 @@ def _unpacked(sums: np.ndarray, dimension: int) -> tuple[np.ndarray, np.ndarray]
 
 @kernel
 def _cholesky(gram: np.ndarray, ridge: float) -> np.ndarray:
-    """The upper triangular factor of G + ridge I. A row whose pivot is lost in rounding has only the ridge."""
+    """The upper triangular factor of G + ridge I. A row whose pivot is lost in rounding is left bare."""
     dimension = len(gram)
     upper = gram.copy()
     for i in range(dimension):
