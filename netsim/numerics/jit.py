@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from netsim.numerics.kernel_cache import KernelCache
@@ -14,7 +15,11 @@ from netsim.numerics.kernel_cache import KernelCache
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_OPTIONS = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: _Function) -> _Function:
@@ -26,9 +31,21 @@ def kernel(function: _Function) -> _Function:
     try:
         compiled._cache = KernelCache(function, options)  # what `cache=True` does, with Numba's own class
     except RuntimeError:  # Numba found nowhere to write
-        if folder := _private_folder():
-            numba.config.CACHE_DIR = str(folder)
-            compiled._cache = KernelCache(function, options)
+        if not (folder := _private_folder()):
+            return compiled
+        numba.config.CACHE_DIR = str(folder)
+        compiled._cache = KernelCache(function, options)
+    load_or_compile = compiled.compile
+
+    def in_turn(signature: Any) -> Any:
+        # Locks are taken in one order, so none can deadlock: Numba's, a kernel's, then its callees'.
+        with global_compiler_lock:
+            if signature in compiled.overloads:
+                return load_or_compile(signature)
+            with compiled._cache.turn():
+                return load_or_compile(signature)
+
+    compiled.compile = in_turn
     return compiled
 
 

@@ -4,6 +4,7 @@ Numba looks only at the kernel's own file. But the functions that a kernel calls
 reads are compiled into it too, so after an upgrade it would go on running their old versions.
 """
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -14,9 +15,12 @@ from typing import Any
 
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _VERSIONED = ("builtins", "llvmlite", "numba", "numpy")
 """Numba compiles its own code for these, and its version is in the key already."""
+_PATIENCE_S = 30
+"""For another process that is compiling a kernel. It may have been suspended."""
 
 
 class KernelCache(FunctionCache):
@@ -26,6 +30,23 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         self._function, self._options = function, options
         _source_hash(function.__code__.co_filename)  # as it was imported, should it change before a call
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it needs to compile, which takes longer than a small run.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep other processes from compiling this kernel meanwhile. They wait, and then load it."""
+        from filelock import FileLock
+
+        lock = FileLock(Path(self.cache_path, f"{self._impl.filename_base}.lock"), _PATIENCE_S)
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(OSError, NotImplementedError):  # with no lock, work is only done twice
+                held.enter_context(lock)
+            yield
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         # Not before the first call: only then is all that the kernel names sure to be defined.

@@ -1,6 +1,8 @@
 """A cached kernel is used exactly while all that was compiled into it is unchanged."""
 
 import importlib
+import os
+import subprocess
 import sys
 
 import pytest
@@ -52,3 +54,17 @@ def test_an_upgrade_compiles_again_what_it_changes(tmp_path, monkeypatch, name, 
     assert as_a_new_process() == (202, 0)
     (tmp_path / f"{name}.py").write_text(SOURCES[name].replace(old, new))
     assert as_a_new_process() == expected
+
+
+def test_two_processes_compile_a_kernel_once_between_them(tmp_path):
+    for module, source in SOURCES.items():
+        (tmp_path / f"{module}.py").write_text(source)
+    script = "from caller import total; print(); input(); print(total(0), len(total.stats.cache_hits))"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    paths = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    both = [subprocess.Popen([sys.executable, "-uc", script], env=os.environ | paths, **pipes) for _ in "ab"]
+    for process in both:
+        process.stdout.readline()
+    for process in both:  # so that they begin together
+        print(file=process.stdin, flush=True)
+    assert sorted(process.communicate()[0] for process in both) == ["202 0\n", "202 1\n"]
