@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
+import gc
 import logging
 import os
 import sys
@@ -58,20 +59,30 @@ def run(
     no_report: Annotated[bool, typer.Option("--no-report", help="Write only the tables.")] = False,
 ) -> None:
     """Run a scenario, or finish an interrupted one."""
-    from netsim.scenario.load import load_study
+    from netsim.study.workers.fork_server import head_start
 
-    study = load_study(scenario, overrides)
-    # Now, while there is time to stop.
-    remark(*study.readings(), *(f"Warning: {text}" for text in study.warnings))
+    with head_start(jobs, runs=scheduler is None, figures=not no_report) as server:
+        from netsim.scenario.load import load_study
 
-    from netsim.study.progress_bar import progress_bar
-    from netsim.study.runner import run_study
-    from netsim.study.terminal import show_outcome
+        study = load_study(scenario, overrides)
+        # Now, while there is time to stop.
+        remark(*study.readings(), *(f"Warning: {text}" for text in study.warnings))
 
-    with progress_bar(study.settings.name) as progress:
-        outcome = run_study(
-            study, out, jobs, only=only, scheduler=scheduler, report=not no_report, progress=progress
-        )
+        from netsim.study.progress_bar import progress_bar
+        from netsim.study.runner import run_study
+        from netsim.study.terminal import show_outcome
+
+        with progress_bar(study.settings.name) as progress:
+            outcome = run_study(
+                study,
+                out,
+                jobs,
+                only=only,
+                scheduler=scheduler,
+                report=not no_report,
+                progress=progress,
+                server=server,
+            )
     show_outcome(outcome, traces=only is not None)
     raise typer.Exit(FAILED if outcome.failures else 0)
 
@@ -85,11 +96,15 @@ def report(
         Path | None,
         typer.Option(metavar="DIR", help="Where to write.  [default: DIR, or results/comparison]"),
     ] = None,
+    jobs: Jobs = None,
 ) -> None:
     """Write a folder's report again, or compare several folders."""
-    from netsim.study.reporting import report_folders
+    from netsim.study.workers.fork_server import head_start
 
-    say(f"Report: {report_folders(folders, out)}")
+    with head_start(jobs, runs=False, figures=True) as server:
+        from netsim.study.reporting import report_folders
+
+        say(f"Report: {report_folders(folders, out, jobs, server)}")
 
 
 @app.command()
@@ -168,6 +183,7 @@ def main() -> None:
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
     logging.getLogger("netsim").handlers = [_Remarks()]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     try:
         app()
     except InputError as error:
@@ -178,3 +194,5 @@ def main() -> None:
         sys.exit(FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()  # or Python would search them all once more on its way out

@@ -12,6 +12,8 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
+from netsim.core.errors import InputError
+
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _TREE = Path("/sys/fs/cgroup")
 
@@ -48,3 +50,9 @@ def cores() -> int:
                 if quota > 0:
                     limits.append(math.ceil(quota / period))
     return min(limits)
+
+
+def check_jobs(jobs: int | None) -> None:
+    """Refuse what is no number of processes. None stands for one a core."""
+    if jobs is not None and (isinstance(jobs, bool) or not isinstance(jobs, int) or jobs < 1):
+        raise InputError(f"the number of jobs must be a whole number, 1 or more, not {jobs!r}")

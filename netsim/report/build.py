@@ -1,18 +1,21 @@
 """The report of a study: its sentences, and its sections with their tables and figures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from netsim.report.analysis.grid import Grid
 from netsim.report.analysis.measures import counted
 from netsim.report.analysis.merge import folder_names
-from netsim.report.contents import figure_jobs
 from netsim.report.output import tables
+from netsim.report.output.drawing import Drawing
 from netsim.report.output.export import Table
 from netsim.report.output.page import Page
 from netsim.report.prose.findings import WARNING, as_json, sentences
 from netsim.report.prose.notes import NOTES
 from netsim.results.results import Results
+
+Figures = Callable[[Grid], Iterator[tuple[str, Drawing | None]]]
+"""Gives a study's figures in their order, each with its section's title."""
 
 _INTROS = {
     "Staleness": "In a fixed world only the information gap tracks regret: age grows as learning settles."
@@ -47,7 +50,15 @@ def _facts(study: Grid) -> list[str]:
     ]
 
 
-def write_report(results: Results | Sequence[Results], folder: Path) -> Path:
+def figures_of(study: Grid) -> Iterator[tuple[str, Drawing | None]]:
+    """Draw the figures here, one after another."""
+    from netsim.report.contents import figure_jobs  # Matplotlib is slow to import, and workers may draw
+    from netsim.report.output.saving import render
+
+    return ((title, render(job)) for title, jobs in figure_jobs(study).items() for job in jobs)
+
+
+def write_report(results: Results | Sequence[Results], folder: Path, figures: Figures = figures_of) -> Path:
     """Write `report.html`, `findings.json`, `figures/` and `tables/`. Several results are compared."""
     study = Grid(results)
     page = Page(
@@ -67,11 +78,12 @@ def write_report(results: Results | Sequence[Results], folder: Path) -> Path:
             page.listings["Scenario" if len(study.sources) == 1 else f"Scenario {number}: {source.name}"] = (
                 source.scenario
             )
-    jobs = figure_jobs(study)
-    for title, section_tables in _sections(study).items():
+    sections = _sections(study)
+    drawn = list(figures(study))  # last, since workers may have been drawing meanwhile
+    for title, section_tables in sections.items():
         page.section(title, _INTROS.get(title, ""))
-        for job in jobs.get(title, ()):
-            page.figure(job)
+        for drawing in (drawing for section, drawing in drawn if section == title):
+            page.picture(drawing)
         for table in section_tables:
             page.table(table)
     return page.write()

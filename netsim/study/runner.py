@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,9 @@ from netsim.study import publishing
 from netsim.study.interrupts import interruptible
 from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs, slug
 from netsim.study.progress import Tally, Watcher
+from netsim.study.reporting import write_report_of
 from netsim.study.stopping import Row, select_runs
+from netsim.study.workers.fork_server import ForkServer, head_start
 from netsim.study.workers.job import Failure
 from netsim.study.workers.local import Launch, this_machine
 
@@ -69,11 +71,11 @@ class _Work:
 
 
 def launcher(
-    study: Study, jobs: int | None, scheduler: str | None, total: int
+    study: Study, jobs: int | None, scheduler: str | None, total: int, server: ForkServer | None = None
 ) -> AbstractContextManager[Launch]:
     """Where `total` jobs are done: on the Dask scheduler if there is one, or else on this machine."""
     if scheduler is None:
-        return this_machine(study, 1 if jobs is None and total == 1 else jobs)
+        return this_machine(study, 1 if jobs is None and total == 1 else jobs, server)
     if jobs is not None:
         raise InputError("--jobs has no effect with --scheduler: the cluster's workers set the number")
     from netsim.study.workers.cluster import connect
@@ -90,21 +92,27 @@ def run_study(
     scheduler: str | None = None,
     report: bool = True,
     progress: Watcher = lambda progress: None,
+    server: ForkServer | None = None,
 ) -> Outcome:
-    """Run the study in `out`, by default a folder under `results/`."""
+    """Run the study in `out`, by default a folder under `results/`. Pass a `server` that has a head start."""
     possible = plan_runs(study)
     alone = [run for run in possible if run.id == only]
     if only is not None and not alone:
         hint = suggest(only, [run.id for run in possible[:5000]])
         raise InputError(f"this study has no run '{only}'; the ids are in the `run` column. {hint}")
-    machine = launcher(study, jobs, scheduler, len(plan_jobs(study, possible)))
+    forks = server or ForkServer()
+    machine = launcher(study, jobs, scheduler, len(plan_jobs(study, possible)), forks)
     manifest = folders.describe(study, possible)  # now, while the input files are as they were checked
     objects = partial(folders.conflict, new=manifest)
     folder = (
         (out or folders.default_folder(slug(study.settings.name, "study"), objects)).expanduser().absolute()
     )
     tally = Tally(progress, open_ended=study.settings.replicates.within is not None and not alone)
-    with interruptible() as check, folders.claim(folder, objects) as parts:
+    with (
+        nullcontext() if server else forks,
+        interruptible() as check,
+        folders.claim(folder, objects) as parts,
+    ):
         work = _Work(study, parts, tally, check)
         held = publishing.held_runs(folder, possible) | {run.id for run in alone}
         select = partial(select_runs, study, possible, work.finished, held)
@@ -116,11 +124,8 @@ def run_study(
             while work.do(alone or selection.runs, launch):
                 selection = select()
         publishing.publish(folder, study, manifest, selection)
-        results, page = load(folder), None
-        if report:
-            from netsim.report.build import write_report
-
-            page = write_report(results, folder)
+        results = load(folder)
+        page = write_report_of([results], folder, jobs, forks) if report else None
     return Outcome(results, work.failures, tally.progress.reused, page)
 
 
@@ -142,7 +147,10 @@ def run(
     """
     study = load_study(scenario, overrides)
     if out is not None:
-        return run_study(study, Path(out), jobs, scheduler=scheduler, report=report).results
+        with head_start(jobs, runs=scheduler is None, figures=report) as server:
+            return run_study(
+                study, Path(out), jobs, scheduler=scheduler, report=report, server=server
+            ).results
     with tempfile.TemporaryDirectory(prefix="netsim-") as scratch:
         saved = run_study(study, Path(scratch), jobs, scheduler=scheduler, report=False).results
         return Results.from_tables(

@@ -12,7 +12,8 @@ from support import ROOT
 
 import netsim
 from netsim.cli import app
-from netsim.report.output.page import Page
+from netsim.report.output import saving
+from netsim.study.workers import drawing
 
 GUIDES = ROOT / "docs" / "guides"
 START = datetime(2025, 3, 3, 9, 0, 5)
@@ -61,8 +62,9 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def first_figure_only(monkeypatch):
     """Drawing is most of a report's time, and has its own tests."""
-    draw, calls = Page.figure, itertools.count()
-    monkeypatch.setattr(Page, "figure", lambda *arguments: None if next(calls) else draw(*arguments))
+    draw, calls = saving.render, itertools.count()
+    monkeypatch.setattr(saving, "render", lambda job: None if next(calls) else draw(job))
+    monkeypatch.setattr(drawing, "_MOST_WORKERS", 1)
 
 
 def test_every_guide_is_tested_and_its_links_lead_somewhere():

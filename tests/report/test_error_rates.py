@@ -13,7 +13,7 @@ from netsim.report.analysis import statistics
 from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Grid
 from netsim.report.build import write_report
-from netsim.report.output.page import Page
+from netsim.report.output import saving
 from netsim.report.prose.findings import headlines
 
 
@@ -68,7 +68,7 @@ def test_holms_rule_steps_down_and_stops_at_the_first_failure():
 
 
 def test_findings_have_a_row_for_each_ranked_pair_and_the_folder_has_the_same(tmp_path, monkeypatch):
-    monkeypatch.setattr(Page, "figure", lambda *_: None)
+    monkeypatch.setattr(saving, "render", lambda job: None)
     results = planted({"a": 300, "b": 300, "c": 400, "d": 500}, replicates=4)
     found = netsim.findings(results)
     assert list(found) == ["kind", "text", "better", "worse", "difference", "low", "high"]

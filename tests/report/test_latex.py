@@ -8,8 +8,8 @@ import pytest
 from report_support import LATENCY, planted
 
 from netsim.report.build import write_report
+from netsim.report.output import saving
 from netsim.report.output.latex import escaped
-from netsim.report.output.page import Page
 
 LABELS = ["ε-greedy λ=0.1 Δ", "a\x1b[31mred\x00\x7f", r"_$\nope{$ 5% & #~^|<>", "[1cm] Muñoz ą", "中文 да 🙂"]
 
@@ -31,7 +31,7 @@ def test_text_is_escaped(text, source):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
 def test_pdflatex_compiles_every_table_and_every_character(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(Page, "figure", lambda *_: None)
+    monkeypatch.setattr(saving, "render", lambda job: None)
     stale = {"age_mean_s": 0.002, "information_gap_mean": 1.5, "bytes_up": 2000, "bytes_down": 3000}
     protocols = {label: stale | {"regret_offered": 500 + 50 * n} for n, label in enumerate(LABELS)}
     page = write_report(planted(protocols, [(LATENCY, [0.1, 1])]), tmp_path)

@@ -115,7 +115,7 @@ def test_a_study_killed_at_random_moments_gives_the_same_tables(expected, scenar
     for jobs, moment in moments:
         with command(scenario, out, "--jobs", jobs) as process:
             until(moment)
-            workers = psutil.Process(process.pid).children()
+            workers = psutil.Process(process.pid).children(recursive=True)
             time.sleep(rng.uniform(0, 0.05))
             process.kill()  # the command alone: its workers must follow by themselves
             until(lambda workers=workers: all(gone(worker.pid) for worker in workers))

@@ -8,16 +8,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from netsim.core.version import VERSION
 from netsim.report.analysis.measures import listed
+from netsim.report.output.drawing import Drawing
 from netsim.report.output.export import Table, csv, latex
 from netsim.report.output.files import ReportFiles
 from netsim.report.output.latex import unsettable
-from netsim.report.output.saving import Drawing, FigureJob, render, usual_width
+
+if TYPE_CHECKING:
+    from netsim.report.output.saving import FigureJob
 
 _LOG = logging.getLogger("netsim")
 _BOXES = (
@@ -27,26 +30,11 @@ _BOXES = (
 _CODES = "pdflatex has no glyph for {}, so the LaTeX tables show their codes. XeLaTeX can set them."
 
 
-class Picture(NamedTuple):
-    name: str
-    title: str
-    caption: str
-    image: str
-    """A PNG, in base64."""
-    size: tuple[int, int]
-
-    @property
-    def wide(self) -> bool:
-        """Whether it has panels side by side, and takes the page's whole width."""
-        return self.size[0] > 1.2 * usual_width()
-
-
 @dataclass
 class Section:
     title: str
     intro: str = ""
-    jobs: list[FigureJob] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[Drawing] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
 
     @property
@@ -85,9 +73,16 @@ class Page:
         """Start a section. One that stays empty is left out."""
         self.sections.append(Section(title, intro))
 
-    def figure(self, job: FigureJob) -> None:
-        """Show a figure, and save it as PDF and PNG. One that the study has no data for is left out."""
-        self.sections[-1].jobs.append(job)
+    def figure(self, job: "FigureJob") -> None:
+        """Draw a figure and show it. One that the study has no data for is left out."""
+        from netsim.report.output.saving import render
+
+        self.picture(render(job))
+
+    def picture(self, drawing: Drawing | None) -> None:
+        """Show a finished figure, and save it as PDF and PNG."""
+        if drawing:
+            self.sections[-1].pictures.append(drawing)
 
     def table(self, table: Table) -> None:
         """Show a table, and save it as CSV and LaTeX. One with no rows is left out."""
@@ -99,22 +94,19 @@ class Page:
         self._attached[name] = text
 
     def write(self) -> Path:
-        """Draw the figures and write all files. Returns the page's path."""
-        jobs = [(section, job) for section in self.sections for job in section.jobs]
-        drawings = [render(job) for _, job in jobs]
+        """Write all files. Returns the page's path."""
         files = ReportFiles(self.folder)
-        for (section, job), drawing in zip(jobs, drawings, strict=True):
-            if drawing:
-                name = files.add(f"figures/{slug(job.name)}", png=drawing.png, pdf=drawing.pdf)
-                section.pictures.append(Picture(name, job.title, job.caption, drawing.preview, drawing.size))
         for section in self.sections:
+            for place, drawing in enumerate(section.pictures):
+                name = files.add(f"figures/{slug(drawing.name)}", png=drawing.png, pdf=drawing.pdf)
+                section.pictures[place] = drawing._replace(name=name)
             for place, table in enumerate(section.tables):
                 name = files.add(f"tables/{slug(table.name)}", csv=csv(table), tex=latex(table).encode())
                 section.tables[place] = table._replace(name=name)
         for name, text in self._attached.items():
             stem, _, suffix = name.rpartition(".")
             files.add(stem, **{suffix: text.encode()})
-        self._warn_of_characters([drawing for drawing in drawings if drawing])
+        self._warn_of_characters([drawing for section in self.sections for drawing in section.pictures])
         name = files.add("report", html=self._html().encode())
         files.finish()
         return self.folder / f"{name}.html"

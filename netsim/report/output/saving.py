@@ -1,18 +1,17 @@
 """A figure job, drawn as PDF and PNG. Saving is most of a report's time, so nothing is worked out twice."""
 
-import atexit
 import base64
 import functools
+import hashlib
 import io
-import shutil
-import tempfile
+import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from fontTools import subset  # type: ignore[import-untyped]
-from matplotlib import font_manager
+from matplotlib import font_manager, get_cachedir
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -21,6 +20,7 @@ from PIL import Image
 
 from netsim.report.figures.selection import NotApplicable
 from netsim.report.figures.style import WIDTH, blank, theme
+from netsim.report.output.drawing import Drawing
 
 _DPI = 220
 _COMMON = frozenset([*map(chr, range(0x20, 0x7F)), *"\n±×°µ–−…↑↓"])
@@ -35,39 +35,25 @@ class FigureJob(NamedTuple):
     draw: Callable[[Axes], object]
 
 
-class Drawing(NamedTuple):
-    """A finished figure."""
-
-    png: bytes
-    pdf: bytes
-    preview: str
-    """A lighter PNG for a page, in base64."""
-    size: tuple[int, int]
-    missing: frozenset[str]
-    """The characters that the font lacks, which are drawn as boxes."""
-
-
 @functools.cache
 def _small_font(whole: str) -> Path:
     """The font with its common characters only. Each PDF embeds a part, which is slow from the whole."""
-    folder = Path(tempfile.mkdtemp(prefix="netsim-font-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    characters = "".join(sorted(_COMMON))
+    digest = hashlib.sha256(Path(whole).read_bytes() + characters.encode()).hexdigest()
+    small = Path(get_cachedir(), f"netsim-{digest[:16]}.ttf")
+    if small.exists():
+        return small
     options = subset.Options(layout_features=["kern"], name_IDs=["*"], glyph_names=True, hinting=False)
     options.drop_tables += ["FFTM", "MATH"]
     with subset.load_font(whole, options) as font:
         cutter = subset.Subsetter(options)
-        cutter.populate(text="".join(_COMMON))
+        cutter.populate(text=characters)
         cutter.subset(font)
-        font.save(folder / "common.ttf")
-    return folder / "common.ttf"
+        font.save(draft := small.with_suffix(f".{os.getpid()}"))
+    return draft.replace(small)
 
 
-def usual_width() -> float:
-    """Of a figure with one panel, in pixels."""
-    return WIDTH * _DPI
-
-
-def _saved(figure: Figure) -> Drawing:
+def _saved(job: FigureJob, figure: Figure) -> Drawing:
     png, pdf, light = io.BytesIO(), io.BytesIO(), io.BytesIO()
     figure.set_dpi(_DPI)
     canvas = FigureCanvasAgg(figure)
@@ -85,7 +71,8 @@ def _saved(figure: Figure) -> Drawing:
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(light, "png")
     preview = base64.b64encode(light.getvalue()).decode()
-    return Drawing(png.getvalue(), pdf.getvalue(), preview, image.size, missing)
+    words, wide = (job.name, job.title, job.caption), figure.get_figwidth() > 1.2 * WIDTH
+    return Drawing(*words, png.getvalue(), pdf.getvalue(), preview, image.size, wide, missing)
 
 
 def render(job: FigureJob) -> Drawing | None:
@@ -98,4 +85,4 @@ def render(job: FigureJob) -> Drawing | None:
             job.draw(figure.axes[0])
         except NotApplicable:
             return None
-        return _saved(figure)
+        return _saved(job, figure)

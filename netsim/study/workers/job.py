@@ -20,6 +20,7 @@ from netsim.scenario.plugins import plugged_in
 from netsim.scenario.settings import RunSettings
 from netsim.study.plan import Job, input_hashes
 from netsim.study.progress import now_and_then
+from netsim.study.workers.process import Died, Hear, ProcessPool
 
 Advance = Callable[[str, float], None]
 """Takes the key of a running job, and the share of it that is done."""
@@ -31,6 +32,13 @@ class Failure(NamedTuple):
     died: bool = False
     """Whether its process did, rather than raise an error."""
 
+
+_REHEARSAL = {
+    "clients": 2,
+    "requests": 4,
+    "problem": {"type": "linear", "dimension": 2, "arms": 2},
+    "protocols": {"random": {"type": "random"}},
+}
 
 _thread_pools = functools.cache(ThreadpoolController)  # finding them takes longer than a small run
 
@@ -86,3 +94,23 @@ def execute(job: Job, parts: Path, advance: Advance) -> Failure | None:
             raise OSError(error.errno, os.strerror(error.errno), error.filename or str(parts)) from None
         return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
     return None
+
+
+def _in_worker(job: Job, parts: Path, rehearse: bool, send: Hear) -> Failure | None:
+    if rehearse:
+        simulate(build_setup(RunSettings.model_validate(_REHEARSAL), 0), lambda table, columns: None)
+    return execute(job, parts, lambda _, share: send(share))
+
+
+def execute_in(
+    pool: ProcessPool, job: Job, parts: Path, advance: Advance, rehearse: bool = False
+) -> Failure | None:
+    """As `execute`, in a process of the pool.
+
+    To `rehearse` is to play a few requests at random first. Where no kernel is compiled yet, one process
+    then compiles those of the problem and the observer, while another does the protocol's.
+    """
+    try:
+        return pool.call(_in_worker, job, parts, rehearse, hear=functools.partial(advance, job.key))
+    except Died as cause:
+        return Failure(f"its worker process died: {cause}", died=True)

@@ -1,17 +1,18 @@
 """Jobs on this machine's cores."""
 
 import itertools
+import sys
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from netsim.core import machine
-from netsim.core.errors import InputError
 from netsim.scenario.load import Study
 from netsim.study.memory import workers_that_fit
 from netsim.study.plan import Job
-from netsim.study.workers.job import Advance, Failure, execute
+from netsim.study.workers.fork_server import FOR_RUNS, ForkServer
+from netsim.study.workers.job import Advance, Failure, execute, execute_in
 from netsim.study.workers.process import ProcessPool
 
 Outcomes = Generator[tuple[Job, Failure | None], None, None]
@@ -19,41 +20,50 @@ Outcomes = Generator[tuple[Job, Failure | None], None, None]
 Launch = Callable[[list[Job], Path, Advance], Outcomes]
 """Runs jobs, and saves their parts in the folder."""
 
+_MODELS = ("netsim.problems.", "netsim.protocols.", "netsim.network.", "netsim.workload.")
+
 
 def _in_this_process(jobs: list[Job], parts: Path, advance: Advance) -> Outcomes:
     for job in jobs:
         yield job, execute(job, parts, advance)
 
 
-def this_machine(study: Study, jobs: int | None) -> AbstractContextManager[Launch]:
+def this_machine(
+    study: Study, jobs: int | None, server: ForkServer | None = None
+) -> AbstractContextManager[Launch]:
     """`jobs` processes, which last until the block ends; by default one a core, as far as memory allows.
 
     With `jobs=1` there is no other process.
     """
-    if jobs is not None and (isinstance(jobs, bool) or not isinstance(jobs, int) or jobs < 1):
-        raise InputError(f"the number of jobs must be a whole number, 1 or more, not {jobs!r}")
+    machine.check_jobs(jobs)
     fit = workers_that_fit(study)
-    return nullcontext(_in_this_process) if jobs == 1 else _in_processes(jobs or min(fit, machine.cores()))
+    if jobs == 1:
+        return nullcontext(_in_this_process)
+    return _in_processes(jobs or min(fit, machine.cores()), server)
 
 
 @contextmanager
-def _in_processes(workers: int) -> Iterator[Launch]:
-    pool = ProcessPool()
+def _in_processes(workers: int, server: ForkServer | None) -> Iterator[Launch]:
+    # The registry imports a model when it is first named, so these are the study's.
+    modules = [*FOR_RUNS, *(name for name in list(sys.modules) if name.startswith(_MODELS))]
+    begun = itertools.count(1)
 
     def launch(missing: list[Job], parts: Path, advance: Advance) -> Outcomes:
         waiting = iter(missing)
         running: dict[Future[Failure | None], Job] = {}
         while True:
             for job in itertools.islice(waiting, workers - len(running)):
-                running[threads.submit(pool.execute, job, parts, advance)] = job
+                rehearse = next(begun) == 2 and workers > 1
+                running[threads.submit(execute_in, pool, job, parts, advance, rehearse)] = job
             if not running:
                 return
             # Without a timeout, Ctrl-C would not end the wait on Windows.
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
 
-    with ThreadPoolExecutor(workers) as threads:
-        try:
-            yield launch
-        finally:
-            pool.close()
+    with (
+        nullcontext(server) if server else ForkServer() as forks,
+        ThreadPoolExecutor(workers) as threads,
+        closing(ProcessPool(forks, modules)) as pool,
+    ):
+        yield launch

@@ -18,7 +18,7 @@ from netsim.results.parts import pack_part
 from netsim.scenario.load import Study
 from netsim.scenario.tree import Map, Seq, locate
 from netsim.study.plan import Job
-from netsim.study.workers.job import Advance, Failure
+from netsim.study.workers.job import Advance, Failure, execute_in
 from netsim.study.workers.process import ProcessPool
 
 
@@ -109,10 +109,10 @@ def fulfil(
     job = replace(job, tree=tree, plugins=tuple(mirror / name for name in plugins))
     part = workspace.folder / "parts" / job.key
     try:
-        failure = workspace.pool.execute(job, part.parent, advance)
+        failure = execute_in(workspace.pool, job, part.parent, advance)
         if failure and failure.died:
             # A batch system that ends a worker signals all its processes, which is no fault of the run.
-            failure = workspace.pool.execute(job, part.parent, advance)
+            failure = execute_in(workspace.pool, job, part.parent, advance)
         return failure or pack_part(part)
     finally:
         shutil.rmtree(part, ignore_errors=True)
