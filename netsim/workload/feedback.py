@@ -49,7 +49,8 @@ class Feedback(Settings):
                 )
         elif late := (delays > self.window).mean():
             what = "clicks" if clicks else "rewards"
-            yield f"about {float(f'{100 * late:.2g}'):g}% of {what} miss the window, and count as 0"
+            share, median = float(f"{100 * late:.2g}"), format_seconds(float(np.median(delays)) / SECOND)
+            yield f"about {share:g}% of {what} miss the window and count as 0, at a median delay of {median}"
         elif not clicks and isinstance(self.delay, Constant):
             yield Unused("window", "no reward is that late")
         longest = delays if self.window is None else delays.clip(max=self.window)

@@ -89,3 +89,31 @@ def test_a_reference_gives_the_cost_and_unserved_requests_are_set_apart():
 
 def test_staleness_that_was_not_measured_is_not_guessed():
     assert of_kind(planted({"a": 300}), "staleness")["text"].item() == "Staleness is not measured for a."
+
+
+SMALL = {
+    "replicates": 3,
+    "clients": 4,
+    "requests": 300,
+    "problem": {"type": "linear", "dimension": 3, "arms": 5},
+}
+
+
+def test_late_rewards_are_told_from_unshared_data_and_only_where_there_are_any(results):
+    protocols = {"fed": "fedlinucb", "central": {"type": "linucb", "sharing": "central"}}
+    crashes = {"type": "on-off", "mean_down": "100 ms", "mean_up": "1 s", "effect": "crash"}
+    keys = {"protocols": protocols, "feedback": "300 ms", "availability": crashes, "explain": True}
+    late = netsim.run(SMALL | keys, jobs=1)
+    means, study = late.runs.query("protocol == 'fed'").mean(numeric_only=True), Grid(late)
+    awaited, unshared = means["awaited_mean"], means["missing_mean"] - means["awaited_mean"]
+    text = of_kind(late, "staleness").iloc[0]["text"]
+    assert f"{number(awaited)} still await their reward, and {number(unshared)} are not yet shared" in text
+    assert f"late rewards add {number(means['information_gap_feedback'])} nats to the gap" in text
+    assert study.references == ["central"]
+    for table, column in (
+        (tables.causes, "regret_feedback"),
+        (tables.staleness_causes, "information_gap_feedback"),
+        (tables.staleness, "awaited_mean"),
+    ):
+        assert table(study).data[column][0] == pytest.approx(means[column])
+        assert column not in table(Grid(results)).data

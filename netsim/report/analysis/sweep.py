@@ -16,6 +16,7 @@ from netsim.results.results import Axis, Results
 NOT_SWEPT = "not swept"
 _SECTIONS = ("network", "problem", "groups", "availability", "topology")
 _STATISTICS = ("median", "mean")
+_PHRASES = {"feedback.delay": "reward_delay", "tastes.own": "own_taste"}  # whose words read badly in a row
 
 
 @dataclass(eq=False)
@@ -60,6 +61,8 @@ class Dimension:
 
 def _short(key: str, protocol: str | None) -> str:
     rest = key.removeprefix(f"protocols.{protocol}.") if protocol else key
+    for written, phrase in _PHRASES.items():
+        rest = rest.replace(written, phrase)
     *path, last = rest.removesuffix(".type").split(".")
     words = [part for part in path if part not in _SECTIONS]
     words.insert(len(words) - 1 if words and last in _STATISTICS else len(words), last)
