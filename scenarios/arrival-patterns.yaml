@@ -20,3 +20,5 @@ protocols:
 sweep:                     # two keys make a grid of 4 × 2 points
   arrivals.type: [random, round-robin, zipf, click-leave]
   network.latency: [10 ms, 1 s]
+
+explain: true              # what staleness costs, and what causes it

@@ -29,3 +29,5 @@ sweep:
     - [20 kbit/s, 40 kbit/s]
     - [100 kbit/s, 200 kbit/s]
     - [1 Mbit/s, 2 Mbit/s]
+
+explain: true              # what staleness costs, and what causes it

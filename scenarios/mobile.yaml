@@ -4,7 +4,7 @@
 # deadline takes most of it back. The report has a timeline of the messages and the outages.
 name: mobile
 description: Which clients pay for a mix of good and bad mobile links?
-replicates: 5
+replicates: 10
 clients: 24
 requests: 4000
 

@@ -22,3 +22,5 @@ protocols:
 
 sweep:
   network.server.uplink: [100 kbit/s, 300 kbit/s, 1 Mbit/s, 3 Mbit/s, 10 Mbit/s, 100 Mbit/s]
+
+explain: true              # what staleness costs, and what causes it

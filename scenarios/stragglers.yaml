@@ -26,3 +26,5 @@ protocols:
 
 sweep:
   groups.slow.network.latency.median: [20 ms, 100 ms, 500 ms, 2 s]
+
+explain: true              # what staleness costs, and what causes it

@@ -23,3 +23,5 @@ protocols:
 sweep:
   # `centre` is the city whose farthest city is nearest.
   network.topology.server: [centre, London, Los Angeles, Sydney]
+
+explain: true              # what staleness costs, and what causes it
