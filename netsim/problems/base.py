@@ -58,6 +58,10 @@ class Problem(Model):
         """The clients and the requests that it fixes, for a scenario that leaves them out."""
         return None, None
 
+    def replays_data(self) -> bool:
+        """True if every replicate meets the same contexts and rewards, which intervals then do not cover."""
+        return False
+
     @abstractmethod
     def task(self, cast: Cast) -> Task:
         """What protocols are checked against before any run."""

@@ -78,6 +78,9 @@ class Recorded(Problem):
     def supplies(self) -> tuple[None, int]:
         return None, len(_read(self.file).means)
 
+    def replays_data(self) -> bool:
+        return True
+
     def check(self, cast: Cast) -> Iterable[str]:
         rows, arms, dimension = _read(self.file).contexts.shape
         if rows < cast.requests:

@@ -9,7 +9,10 @@ from netsim.results.results import Results
 
 
 def replays_recording(results: Results) -> bool:
-    """Whether its scenario has a `recorded` problem, as written or as a value of its sweep."""
+    """Whether a problem of the study gives every replicate the same contexts and rewards."""
+    if "replays_data" in results.manifest:
+        return results.manifest["replays_data"]
+    # A folder of the first release has only its scenario to say so.
     try:
         scenario = YAML(typ="safe").load(results.scenario)
     except YAMLError:
