@@ -6,7 +6,6 @@ A run's regret is 300, plus an effect that its replicate shares, plus normal noi
 """
 
 import itertools
-import math
 import sys
 from collections.abc import Iterator
 
@@ -45,10 +44,10 @@ def ranks_equals(protocols: int, points: int, count: int) -> float:
 
 
 def finds_lead(protocols: int, points: int, count: int) -> float:
-    """The share that name a winner who leads at one point by 3 standard deviations of a difference."""
+    """The share that name a winner who leads at one point by 3 standard deviations of a run's noise."""
     named = []
     for runs in studies(protocols, points, count):
-        runs.loc[(runs["protocol"] == "0") & (runs["clients"] == 0), "regret_offered"] -= 3 * math.sqrt(2)
+        runs.loc[(runs["protocol"] == "0") & (runs["clients"] == 0), "regret_offered"] -= 3
         named.append(findings(runs)["text"].str.startswith("0 has the least regret").any())
     return float(np.mean(named))
 

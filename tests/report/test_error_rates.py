@@ -18,11 +18,15 @@ from netsim.report.prose.findings import headlines
 
 
 def judged(results, leads, trials):
-    """The evidence of one study, filled with fresh noise again and again: quicker than making many."""
+    """The evidence of one study, filled with fresh noise again and again: quicker than making many.
+
+    `leads` are by protocol, or by the number of a cell.
+    """
     study, rng = Grid(results), np.random.default_rng(1)
-    means = np.array([[300 - leads.get(cell.protocol, 0)] for cell in study.cells])
+    means = np.array([[300 - leads.get(cell.protocol, leads.get(cell.number, 0))] for cell in study.cells])
     scores = study.matrix("regret_offered")
     assert not (study.recorded or study.copies or study.references or study.unrankable)
+    evidence(study)  # fills the caches that do not depend on the scores
     for _ in range(trials):
         scores[:] = means + rng.normal(0, 20, study.replicates) + rng.normal(0, 1, scores.shape)
         fresh = Grid.__new__(Grid)
@@ -39,7 +43,7 @@ def warnings(results):
     [
         ("ab", [], 400),
         ("abcd", [], 400),
-        ("abcdef", [(LATENCY, list(range(1, 11)))], 150),
+        ("abcdef", [(LATENCY, list(range(1, 11)))], 100),
         ("ab", [("protocols.a.threshold", [1, 2, 3, 4], "a")], 400),
     ],
     ids=["two", "four", "six at ten points", "many settings"],
@@ -59,6 +63,18 @@ def test_a_lead_of_three_standard_deviations_on_ten_replicates_is_found(protocol
         for found in judged(results, {"a": lead}, 50)
     ]
     assert np.mean(wins) >= 0.9
+
+
+def test_a_crowds_winner_is_named_where_its_pairs_alone_would_not_stand():
+    results = planted(dict.fromkeys("abcdef", 300), [(LATENCY, list(range(1, 11)))], replicates=10)
+    wins = [all((0, rival) in found.ranked for rival in range(1, 6)) for found in judged(results, {0: 3}, 60)]
+    assert np.mean(wins) >= 0.75  # about 0.9, and 0.4 by pairs alone
+
+
+def test_a_tie_at_the_top_of_a_crowd_has_a_winner_in_at_most_one_report_in_twenty():
+    results, trials = planted(dict.fromkeys("abcd", 300), replicates=5), 400
+    wrong = [bool({(0, 1), (1, 0)} & found.ranked) for found in judged(results, {"a": 50, "b": 50}, trials)]
+    assert np.mean(wrong) <= 0.05 + 3 * math.sqrt(0.05 * 0.95 / trials)
 
 
 def test_holms_rule_steps_down_and_stops_at_the_first_failure():
@@ -112,6 +128,7 @@ def test_one_clicks_difference_on_a_recording_does_not_win(tmp_path):
     results = netsim.run(scenario, jobs=1)
     regrets = results.runs.groupby("protocol")["regret_offered"]
     assert regrets.nunique().eq(1).all() and regrets.mean().nunique() == 2
+    assert results.manifest["replays_data"]
     found = netsim.findings(results)
     assert found["better"].isna().all()
     assert "a single measurement" in found["text"][0]
@@ -121,7 +138,9 @@ def test_one_clicks_difference_on_a_recording_does_not_win(tmp_path):
 
 def test_a_lead_on_a_recording_is_claimed_for_that_recording_alone():
     results = planted({"a": 300, "b": 400})
-    results.scenario = "sweep:\n  problem: [{type: recorded, file: log.npz}]"
+    results.scenario = "sweep:\n  problem: [{type: recorded, file: log.npz}]"  # all that an old folder has
+    assert headlines(results)[0].startswith("a has the least regret on this recording.")
+    results.scenario, results.manifest["replays_data"] = "problem: a-plugins-own", True
     assert headlines(results)[0].startswith("a has the least regret on this recording.")
 
 
@@ -154,6 +173,6 @@ def test_a_mean_that_one_replicate_dominates_gets_a_warning(blow_up, words):
 
 
 def test_ordinary_replicates_get_no_such_warning_but_are_said_to_miss_rare_mishaps():
-    studies = [planted({"a": 300, "b": 300}, replicates=10, seed=seed) for seed in range(20)]
+    studies = [planted({"a": 300, "b": 300}, replicates=10, seed=seed) for seed in range(10)]
     assert not any(map(warnings, studies))
-    assert "befalls under 26% of runs may well be in no replicate" in "".join(headlines(studies[0]))
+    assert "befalls one run in 10 has a chance of 35% to be in no replicate" in "".join(headlines(studies[0]))

@@ -6,8 +6,8 @@ comparisons to `_questions`, and asks `Evidence.clear`.
 """
 
 import itertools
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,12 +17,17 @@ from netsim.report.analysis.staleness import cost
 from netsim.report.analysis.statistics import Estimate, holm_limit
 from netsim.report.analysis.trends import trends
 
+_CROWD = 4
+"""From this many protocols on, the winner has its own test. With fewer, the pairs would lose more by it."""
+_WINNERS_SHARE = 2 / 3
+"""Of the weight of a point's pairs."""
+
 
 class Evidence(NamedTuple):
     """The outcome of all of a study's tests."""
 
     limit: float
-    """The largest p-value that stands."""
+    """The largest p-value that stands, at a weight of 1."""
     ranked: frozenset[tuple[int, int]]
     """The numbers of two cells at one point, the first of which clearly has the lower score."""
 
@@ -35,35 +40,71 @@ class Evidence(NamedTuple):
         return (cell.number, rival.number) in self.ranked
 
 
+class _Test(NamedTuple):
+    """A comparison, its weight in Holm's rule, and what it ranks if it stands."""
+
+    p_value: float
+    weight: float
+    ranks: Sequence[tuple[int, int]] = ()
+
+
 _judged: WeakKeyDictionary[Grid, Evidence] = WeakKeyDictionary()
 
 
 def evidence(study: Grid) -> Evidence:
     """Sentences, tables and figures all ask here, so that they agree."""
     if study not in _judged:
-        rivalries = {pair: gap for goal in study.goals for pair, gap in _rivalries(study, goal)}
-        tests = [(gap.p_value, 1.0) for gap in rivalries.values()]
+        tests: list[_Test] = []
         for goal in study.goals:
+            for cells in _fields(study, goal):
+                tests += _rivalries(study, goal, cells)
             for question in _questions(study, goal):
-                tests += [(each.p_value, 1 / len(question)) for each in question]
-        limit = holm_limit([p_value for p_value, _ in tests], [weight for _, weight in tests])
-        ranked = (
-            pair if gap.mean < 0 else pair[::-1] for pair, gap in rivalries.items() if gap.p_value <= limit
-        )
+                tests += [_Test(each.p_value, 1 / len(question)) for each in question]
+        limit = holm_limit([test.p_value for test in tests], [test.weight for test in tests])
+        ranked = (pair for test in tests if test.p_value / test.weight <= limit for pair in test.ranks)
         _judged[study] = Evidence(limit, frozenset(ranked))
     return _judged[study]
 
 
-def _rivalries(study: Grid, goal: Goal) -> Iterator[tuple[tuple[int, int], Estimate]]:
-    """At each point, every finished setting less every one of each other protocol."""
+def _fields(study: Grid, goal: Goal) -> Iterable[list[Cell]]:
+    """The finished cells of each point that can be ranked."""
     points = defaultdict(list)
     for cell in study.entrants(goal):
         if not study.unfinished(cell) and cell.point not in study.unrankable:
             points[cell.point].append(cell)
-    for cells in points.values():
-        for first, second in itertools.combinations(cells, 2):
-            if first.protocol != second.protocol:
-                yield (first.number, second.number), study.difference(goal.score.column, first, second)
+    return points.values()
+
+
+def _rivalries(study: Grid, goal: Goal, cells: list[Cell]) -> list[_Test]:
+    """At one point, every setting against every one of each other protocol, and in a crowd against all."""
+    pairs = []
+    for first, second in itertools.combinations(cells, 2):
+        if first.protocol != second.protocol:
+            gap, pair = study.difference(goal.score.column, first, second), (first.number, second.number)
+            pairs.append(_Test(gap.p_value, 1, [pair if gap.mean < 0 else (second.number, first.number)]))
+    if len({cell.protocol for cell in cells}) < _CROWD:
+        return pairs
+    winner = _outright(cells, pairs)._replace(weight=_WINNERS_SHARE * len(pairs))
+    return [winner, *(pair._replace(weight=1 - _WINNERS_SHARE) for pair in pairs)]
+
+
+def _outright(cells: list[Cell], pairs: list[_Test]) -> _Test:
+    """Whether one setting is ahead of all those of the other protocols.
+
+    That is one comparison, however many rivals there are: its p-value is the largest of its two-sided
+    pairs (Sood, "Powerful rank verification for multivariate Gaussian data with any covariance
+    structure", 2025). Each setting of a protocol is one more try.
+    """
+    settings = Counter(cell.protocol for cell in cells)
+    leads = defaultdict(list)
+    for pair in pairs:
+        leads[pair.ranks[0][0]].append(pair)
+    tests = [
+        _Test(max(pair.p_value for pair in won) * max(settings.values()), 1, [pair.ranks[0] for pair in won])
+        for cell in cells
+        if len(won := leads[cell.number]) == len(cells) - settings[cell.protocol]
+    ]
+    return min(tests, default=_Test(1, 1))
 
 
 def _questions(study: Grid, goal: Goal) -> Iterator[Collection[Estimate]]:

@@ -27,6 +27,7 @@ Levels = dict[Dimension, int]
 Point = tuple[int, ...]
 """A level of each condition."""
 
+_NEEDED = ("run", "protocol", "replicate", "status")
 _OF_REGRET = (
     "regret",
     "regret_offered",
@@ -100,6 +101,9 @@ class Grid:
         self.sources = list(results) if isinstance(results, Iterable) else [results]
         if not all(isinstance(source, Results) for source in self.sources):
             raise InputError("expected results, or a list of them. Open a folder with netsim.load first.")
+        for source in self.sources:
+            if len(source.runs) and (lacking := [name for name in _NEEDED if name not in source.runs]):
+                raise InputError(f"a report needs these columns in `runs`: {', '.join(lacking)}")
         self.results = results = merged(self.sources)
         if results.runs.empty:
             raise InputError("there are no runs to report")
@@ -117,6 +121,7 @@ class Grid:
             if names[condition.name] > 1 or condition.name == "protocol":
                 condition.rename(", ".join(condition.keys))
         self.cells, runs["cell"] = self._cells(runs, levels)
+        self._refuse_repeats(runs)
         self.points = list(dict.fromkeys(cell.point for cell in self.cells))
         answers = numbers(runs, "correct").notna() | numbers(runs, "samples").notna() & (
             numbers(runs, "idle") > 0
@@ -150,6 +155,15 @@ class Grid:
             chosen = {axis: level for axis, level in pairs if level >= 0}
             cells.append(Cell(number, self.protocols[row[split]], tuple(row[:split]), chosen))
         return cells, numbering.ravel()
+
+    def _refuse_repeats(self, runs: pd.DataFrame) -> None:
+        """A cell has room for one run of each replicate."""
+        if len(again := runs[runs.duplicated(["cell", "replicate"])]):
+            cell, replicate = self.cells[again["cell"].iloc[0]], again["replicate"].iloc[0]
+            raise InputError(
+                f"{cell.name} has replicate {replicate} twice at one point. Give `from_tables` the manifest, "
+                "whose `axes` tell points apart, or compare a list of results."
+            )
 
     def matrix(self, column: str) -> np.ndarray:
         """A column of `runs` by cell and replicate."""
@@ -340,10 +354,15 @@ class Grid:
             raise InputError(f"the study does not sweep '{key}'. {suggest(key, known)}")
         return known[key]
 
+    @cached_property
+    def _ran(self) -> frozenset[int]:
+        return frozenset(self.runs["cell"][self.runs["status"] != "failed"])
+
     def hold(self, at: Mapping[str, Any] | None, free: Iterable[Dimension] = ()) -> Levels:
         """The levels that `at` names, less the `free` dimensions.
 
         Any other condition is held where differences tend to show: at its last level, or its slowest link.
+        A point at which every run failed is passed over.
         """
         chosen = {
             (axis := self.dimension(key)): _level(axis, key, value) for key, value in (at or {}).items()
@@ -352,7 +371,8 @@ class Grid:
         if not cells:
             raise InputError(f"the study has no run at {phrase(chosen)}")
         signs = [-1 if axis.unit == "B/s" else 1 for axis in self.conditions]
-        hardest = max((cell.point for cell in cells), key=lambda point: np.multiply(point, signs).tolist())
+        ran = [cell for cell in cells if cell.number in self._ran] or cells
+        hardest = max((cell.point for cell in ran), key=lambda point: np.multiply(point, signs).tolist())
         return {axis: level for axis, level in (self.levels(hardest) | chosen).items() if axis not in free}
 
     def rows(self, table: str, cells: Iterable[Cell], replicates: int | None = None) -> pd.DataFrame:

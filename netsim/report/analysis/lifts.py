@@ -57,5 +57,5 @@ def earnings(study: Grid, cell: Cell) -> Earnings:
     requests = study.values(cell, "requests")
     rate, uniform = (study.values(cell, column) / requests for column in ("reward", "random_reward"))
     policy = study.values(cell, "log_policy_reward")
-    lifts = (rate / base - 1 if np.nanmin(base) > 0 else np.array([]) for base in (uniform, policy))
+    lifts = (np.array([]) if (base <= 0).any() else rate / base - 1 for base in (uniform, policy))
     return Earnings(*map(study.mean_of, (rate, uniform, policy, *lifts)))

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid, Point
 from netsim.report.analysis.statistics import Estimate
@@ -53,14 +55,21 @@ def contests(study: Grid, goal: Goal) -> list[Contest]:
     return [_contest(study, goal, point, cells) for point, cells in entrants.items()]
 
 
+def _in_order(study: Grid, column: str, cells: list[Cell]) -> list[Cell]:
+    """From the lowest mean up. Each replicate's level is taken out, or failing in a hard one would pay."""
+    values = np.ma.masked_invalid(study.matrix(column)[[cell.number for cell in cells]])
+    excess = (values - values.mean(axis=0)).mean(axis=1)
+    return [cells[place] for place in np.argsort(excess, kind="stable")]
+
+
 def _contest(study: Grid, goal: Goal, point: Point, cells: list[Cell]) -> Contest:
     score, leads = goal.score.column, evidence(study).leads
 
-    def mean(cell: Cell) -> float:
-        return study.estimate(cell, score).mean
-
-    finished = sorted((cell for cell in cells if not study.unfinished(cell)), key=mean)
-    standings, beaten = study.best(finished), {}
+    finished = _in_order(study, score, [cell for cell in cells if not study.unfinished(cell)])
+    best: dict[str, Cell] = {}
+    for cell in finished:
+        best.setdefault(cell.protocol, cell)
+    standings, beaten = list(best.values()), {}
     for rival in standings[1:]:
         settings = [cell for cell in finished if cell.protocol == rival.protocol]
         for cell in itertools.takewhile(rival.__ne__, finished):

@@ -64,7 +64,7 @@ def estimate(values: ArrayLike) -> Estimate:
 def paired(first: ArrayLike, second: ArrayLike) -> Estimate:
     """The mean of `first - second`, whose entries belong together one by one."""
     difference = np.subtract(first, second, dtype=float)
-    difference[np.abs(difference) <= _ROUNDING * np.abs(second)] = 0  # rounding is no lead
+    difference[np.abs(difference) < _ROUNDING * np.abs(second)] = 0  # rounding is no lead
     return estimate(difference)
 
 
@@ -113,8 +113,3 @@ def outliers(values: np.ndarray, deviations: float) -> np.ndarray:
             marked[farthest[:count]] = True
             break
     return marked
-
-
-def unseen_share(replicates: int) -> float:
-    """An event that befalls a smaller share of runs is missed by all replicates in over 5% of studies."""
-    return 1 - (1 - LEVEL) ** (1 / replicates)

@@ -89,7 +89,7 @@ def ranking(study: Grid, goal: Goal) -> Table:
             row.word("Next", second.name).value(goal.score, contest.margin, "Behind by", "margin")
             extra = study.difference(goal.cost.column, first, second)
             row.value(goal.cost, extra, f"Extra {goal.cost.name} of the lowest", f"extra_{goal.cost.column}")
-        rows.append(row)
+        rows.append(row.word("Clearly behind", ", ".join(contest.beaten) if contest.close else ""))
     caption = "Differences are paired by replicate, with 95% intervals. Each protocol has its best setting."
     return _table(f"ranking-{goal.score.name}", f"Ranking by {goal.score.name}", caption, rows)
 

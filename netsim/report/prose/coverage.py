@@ -8,7 +8,7 @@ from netsim.report.analysis.grid import Cell, Goal, Grid
 from netsim.report.analysis.measures import counted, listed, percent
 from netsim.report.analysis.origins import data_files
 from netsim.report.analysis.ranking import contests
-from netsim.report.analysis.statistics import outliers, unseen_share
+from netsim.report.analysis.statistics import outliers
 from netsim.report.prose.finding import MOST_OF_A_KIND, Finding, at_levels, joined
 
 _FAR_FROM_RUNS = 4
@@ -24,10 +24,11 @@ def coverage(study: Grid) -> Iterator[Finding]:
     if not (counts := [size for size in sizes if size > 1]):
         return
     fewest = min(counts)
+    missed = percent((1 - 1 / fewest) ** fewest)
     files = dict.fromkeys(name for source in study.sources for name in data_files(source))
     said = [
         f"It does not cover other data than {listed(files)}." if files else "",
-        f"A mishap that befalls under {percent(unseen_share(fewest))} of runs may well be in no replicate.",
+        f"A mishap that befalls one run in {fewest:,} has a chance of {missed} to be in no replicate.",
     ]
     count = f"{fewest:,} replicates" if fewest == max(counts) else f"{fewest:,} to {max(counts):,} replicates"
     claim = f"Each ± is a 95% interval of a mean over {count}, and covers only what they draw anew."
@@ -41,8 +42,8 @@ def shared_data(study: Grid) -> Iterator[str]:
     """Warnings of replicates that replay one recording, or are copies of each other."""
     if study.recorded and study.replicates > 1:
         yield (
-            "Every replicate of a `recorded` problem replays the same contexts and rewards. Intervals cover "
-            "only arrivals, the network and the protocols' own draws, so a lead may not hold on other data."
+            "The problem is a recording, so every replicate replays the same contexts and rewards. Intervals "
+            "cover only arrivals, the network and the protocols' draws. A lead may not hold on other data."
         )
     if copied := dict.fromkeys(study.cells[number].protocol for number in sorted(study.copies)):
         yield (

@@ -10,9 +10,10 @@ from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid
 from netsim.report.analysis.measures import ACTIVITIES, describe, listed, number, percent
 from netsim.report.analysis.statistics import proportion
-from netsim.report.prose.finding import Finding, at_levels, grouped
+from netsim.report.prose.finding import Finding, at_levels, grouped, joined
 
 _MOST_DISPARITIES = 4
+_FAR_LESS = 5
 
 
 def _shown(study: Grid, goal: Goal) -> tuple[list[Cell], str]:
@@ -61,13 +62,28 @@ def groups(study: Grid, goal: Goal) -> Iterator[Finding]:
             yield Finding("groups", f"{claim} in regret per request{at}:", f"{examples}.")
 
 
-def _highest(study: Grid, goal: Goal, column: str, beside: Callable[[Cell], str]) -> tuple[str, str]:
-    """The verb and the list of a sentence on where each protocol's mean of the column is highest."""
+def _peaks(study: Grid, goal: Goal, column: str) -> list[Cell]:
+    """Each protocol's cell with the highest mean of the column, if that is above zero."""
     cells = [cell for cell in study.entrants(goal) if study.estimate(cell, column).mean > 0]
-    highest = [
+    return [
         max(own, key=lambda cell: study.estimate(cell, column).mean)
         for own in grouped(cells, lambda cell: cell.protocol)
     ]
+
+
+def _reliefs(study: Grid, goal: Goal, column: str) -> Iterator[str]:
+    """Where the same setting has far less than at its peak."""
+    cells = study.having(column, study.entrants(goal))
+    for peak in _peaks(study, goal, column):
+        own = (cell for cell in cells if cell.name == peak.name)
+        low = min(own, key=lambda cell: study.estimate(cell, column).mean)
+        if study.estimate(low, column).mean * _FAR_LESS < study.estimate(peak, column).mean:
+            yield f"For {low.name} it is only {_mean(study, low, column)} at {study.where(low.point)}."
+
+
+def _highest(study: Grid, goal: Goal, column: str, beside: Callable[[Cell], str]) -> tuple[str, str]:
+    """The verb and the list of a sentence on where each protocol's mean of the column is highest."""
+    highest = _peaks(study, goal, column)
     places = [at_levels(study.levels(cell.point)) for cell in highest]
     common = places[0] if len(set(places)) == 1 else ""
     said = "; ".join(
@@ -96,7 +112,7 @@ def tails(study: Grid, goal: Goal) -> Iterator[Finding]:
     ):
         verb, said = _highest(study, goal, column, beside)
         if said:
-            yield Finding(kind, f"{subject} {verb}", f"{said}.")
+            yield Finding(kind, f"{subject} {verb}", joined([f"{said}.", *_reliefs(study, goal, column)]))
 
 
 def _mean(study: Grid, cell: Cell, column: str) -> str:

@@ -51,6 +51,15 @@ def ranked(study: Grid, better: Cell, worse: Cell) -> Ranked:
     return Ranked(better.protocol, worse.protocol, lead)
 
 
+def doubt(difference: Estimate) -> str:
+    """Why a difference is not clear, to follow it."""
+    if difference.size < 2:
+        return "which is a single measurement"
+    if difference.excludes_zero:
+        return "which among a report's comparisons may be chance"
+    return "which may be chance"
+
+
 def at_levels(levels: Levels) -> str:
     """' at latency 1 s, clients 20', or nothing."""
     return f" at {words}" if (words := phrase(levels)) else ""

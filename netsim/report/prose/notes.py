@@ -12,7 +12,8 @@ NOTES = (
         "Staleness",
         "Measured at each decision. The age is the time since the snapshot in use left the server, and the "
         "version lag counts the server's updates since. The information gap is the log determinant of the "
-        "Gram matrix of all observations made so far, less that of the one in use.",
+        "Gram matrix of all observations made so far, less that of the one in use. It is zero with all "
+        "data at hand, and grows with what the missing observations would have taught.",
     ),
     (
         "Intervals",

@@ -6,10 +6,11 @@ from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid
 from netsim.report.analysis.measures import CAUSES, GAP_CAUSES, counted, describe, listed, number, percent
 from netsim.report.analysis.staleness import Cost, cost
-from netsim.report.prose.finding import Finding, at_levels, joined
+from netsim.report.prose.finding import Finding, at_levels, doubt, joined
 
 _KIND = "staleness"
 _MOST_PROTOCOLS = 6
+_ROUNDING = 1e-6
 _UP_TO_DATE = 0.5
 """Below this mean version lag, most decisions have the server's latest version."""
 
@@ -20,6 +21,7 @@ class _Writer:
     def __init__(self, study: Grid, cell: Cell) -> None:
         self.study, self.cell = study, cell
         self.silent = self.mean("bytes_total") == 0
+        self.fresh = self.mean("missing_mean") == 0 and not self.mean("information_gap_mean") > _ROUNDING
         self.split = self.has("regret_delay")
         self.late = self.mean("awaited_mean") > 0
 
@@ -36,6 +38,8 @@ class _Writer:
         return describe(column).text(self.mean(column))
 
     def finding(self, at: str) -> Finding:
+        if self.fresh:
+            return Finding(_KIND, f"{self.cell.name} decides on all observations made so far{at}.")
         if self.has("information_gap_mean"):
             stale = f"with an information gap of {self.rough('information_gap_mean')} nats"
         elif self.has("missing_mean"):
@@ -55,16 +59,18 @@ class _Writer:
         measure = self.study.goal(self.cell.protocol).score if found.reference else describe("regret_offered")
         amount = measure.text(found.extra._replace(mean=abs(found.extra.mean)))
         compared = f"{amount} {'less' if found.extra.mean < 0 else 'more'} {measure.name}"
-        doubt = "" if clear or not found.extra.mean else ", which may be chance"
+        unsure = "" if clear or not found.extra.mean else f", {doubt(found.extra)}"
+        all_served = not self.mean("unserved_regret") > 0
         if found.reference:
             of = "data that are not yet shared" if self.late else "staleness"  # both wait for rewards
-            basis = f"That is the cost of {of} if the two have the same learner."
-            return f", and has {compared} than {found.reference.name}{doubt}", basis
+            subject = "That" if all_served else "Apart from unserved requests, that"
+            basis = f"{subject} is the cost of {of} if the two have the same learner."
+            return f", and has {compared} than {found.reference.name}{unsure}", basis
         prompt = " and no late rewards" if self.late else ""
         twin = f"the same learner with all data at once{prompt}, which has {self.rough('regret_learning')}"
-        if found.extra.mean > 0:
-            return f", at a cost of {amount} in regret{doubt}", f"That is over {twin}."
-        return f", and has {compared}{doubt}", f"That is against {twin}."
+        if found.extra.mean > 0 and all_served:
+            return f", at a cost of {amount} in regret{unsure}", f"That is over {twin}."
+        return f", and has {compared}{unsure}", f"That is against {twin}."
 
     def unserved(self) -> str:
         if not self.mean("unserved_regret") > 0:
@@ -76,7 +82,10 @@ class _Writer:
         """The measures that the claim leaves out."""
         said = []
         if self.has("information_gap_mean") and self.has("missing_mean"):
-            said.append(f"A decision lacks {self.rough('missing_mean')} of the observations made so far.")
+            made = (self.mean("served") - 1) / 2  # before the average decision
+            missing = self.mean("missing_mean")
+            share = f", or {percent(missing / made)}" if 0 < missing <= made else ""
+            said.append(f"A decision lacks {number(missing)} of the observations made so far{share}.")
         if self.late:
             unshared = describe("missing_mean").text(self.mean("missing_mean") - self.mean("awaited_mean"))
             awaited = self.rough("awaited_mean")
@@ -91,7 +100,9 @@ class _Writer:
         return joined(said)
 
     def causes(self) -> Iterator[str]:
-        if self.silent and self.late:
+        if self.silent and self.late and self.mean("missing_mean") == self.mean("awaited_mean"):
+            yield "The only cause is late rewards."
+        elif self.silent and self.late:
             yield "The causes are late rewards, and that it shares nothing."
             yield from self.parts() if self.split else ()
         elif self.silent:
@@ -122,7 +133,7 @@ class _Writer:
         if lag < _UP_TO_DATE:
             return (
                 f"Most decisions have the server's latest version (the mean lag is {number(lag, 2)}), "
-                f"so their gap is data that it has yet to merge{', or that are still awaited' * self.late}."
+                f"so the server has not merged what they lack{', or its reward is awaited' * self.late}."
             )
         return f"The server is {number(lag)} updates ahead on average, which the client has yet to receive."
 
@@ -178,6 +189,6 @@ def staleness(study: Grid, goal: Goal) -> Iterator[Finding]:
     if more := len(writers[_MOST_PROTOCOLS:]):
         yield Finding(_KIND, f"The table of staleness has {counted(more, 'more protocol')}.")
     if goal.score.column != "samples":
-        yield from _unknown(study, writers)
+        yield from _unknown(study, [writer for writer in writers if not writer.fresh])
     if rest := [cell for cell in cells if cell not in measured]:
         yield _unmeasured(study, rest, at)

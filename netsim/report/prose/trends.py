@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid
-from netsim.report.analysis.measures import listed
+from netsim.report.analysis.measures import listed, percent
 from netsim.report.analysis.trends import Line, Step, Trend, staleness_measure, trends
-from netsim.report.prose.finding import Finding, at_levels, joined
+from netsim.report.prose.finding import Finding, at_levels, doubt, joined
+
+_SLIGHT = 0.01
+"""A share by which categories may differ, clearly or not, with no word on which is highest."""
 
 
 class _Writer:
@@ -29,7 +32,8 @@ class _Writer:
         return self.measure.text(self.mean(cell)) + (" (unfinished)" if self.study.unfinished(cell) else "")
 
     def level(self, cell: Cell) -> str:
-        return self.axis.texts[cell.levels[self.axis]]
+        """With the keys that move together, which may as well be the cause of a change."""
+        return (self.axis.phrases if self.axis.linked else self.axis.texts)[cell.levels[self.axis]]
 
     def change(self, step: Step) -> str:
         return ("+" if step.change.mean > 0 else "") + self.measure.text(step.change)
@@ -50,18 +54,24 @@ class _Writer:
         """A sentence for the lines that share their ends, which all do unless runs are missing."""
         for ends in dict.fromkeys(map(self._ends, self.lines)):
             lines = [line for line in self.lines if self._ends(line) == ends]
-            goes = f"as {self.axis.name} goes from {ends[0]} to {ends[1]}{self.at}"
+            goes = joined(["" if self.axis.linked else f"as {self.axis.name} goes", "from"])
+            goes += f" {ends[0]} to {ends[1]}{self.at}"
             moved = [step for line in lines for step in self.clear(line)]
             still = [line.steps[0] for line in lines if not self.clear(line)]
             turns = joined(map(self.turn, lines))
             if not moved:
-                claim = f"No clear change in {self.measure.name} shows {goes}:"
+                between = f"{self.axis.phrase(lines[0].cells[0].levels[self.axis])} and {ends[1]}"
+                claim = f"No clear change in {self.measure.name} shows between {between}{self.at}:"
                 yield Finding(self.kind, claim, joined([f"{self._shifts(still)}.", turns]))
                 continue
             ways = {step.change.mean > 0 for step in moved}
             verb = self.verb("changes" if len(ways) > 1 else "rises" if True in ways else "falls")
-            rest = f"It may be chance that {self._shifts(still, 'goes')}." if still else ""
-            said = joined([f"{self._shifts(moved)}.", rest, turns])
+            unsure = [step for step in still if step.change.mean]
+            rest = [f"It may be chance that {self._shifts(unsure, 'goes')}."] if unsure else []
+            rest += [
+                f"{step.end.name} has {self.value(step.end)} at both." for step in still if step not in unsure
+            ]
+            said = joined([f"{self._shifts(moved)}.", *rest, turns])
             size = moved[0].change if len(moved) == 1 else None
             yield Finding(self.kind, f"{self.measure.title} {verb} {goes}:", said, size=size)
 
@@ -77,6 +87,13 @@ class _Writer:
 
     def categorical(self) -> Iterator[Finding]:
         """Each protocol's lowest and highest category, and whether those or any others clearly differ."""
+        steps = [step for line in self.lines for step in line.steps]
+        if all(max(-step.change.low, step.change.high) < _SLIGHT * self.mean(step.start) for step in steps):
+            claim = f"{self.measure.title} {self.verb('changes')} by under {percent(_SLIGHT)}"
+            claim += f" with {self.axis.name}{self.at}:"
+            values = listed(f"{self.value(line.cells[0])} for {line.cells[0].name}" for line in self.lines)
+            yield Finding(self.kind, claim, f"about {values}.")
+            return
         if any(map(self.clear, self.lines)):
             claim = f"{self.measure.title} {self.verb('depends')} on {self.axis.name}{self.at}:"
         else:
@@ -98,10 +115,10 @@ class _Writer:
         if widest in clear:
             return f"{said})."
         if not clear:
-            return f"{said}, which may be chance)."
+            return f"{said}, {doubt(widest.change)})."
         sure = max(clear, key=rise)
         return (
-            f"{said}, which may be chance); {self.level(sure.end)} is clearly above "
+            f"{said}, {doubt(widest.change)}); {self.level(sure.end)} is clearly above "
             f"{self.level(sure.start)} ({self.change(sure)})."
         )
 

@@ -1,5 +1,6 @@
 """Findings on who wins where, and where the lead changes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from netsim.report.analysis.evidence import evidence
@@ -13,11 +14,14 @@ from netsim.report.prose.finding import (
     at_levels,
     at_points,
     common_name,
+    doubt,
     grouped,
     joined,
     ranked,
     settings_used,
 )
+
+_MOST_LEADS = 6
 
 
 def _at(study: Grid, held: Sequence[Contest]) -> str:
@@ -84,16 +88,14 @@ def _open_question(study: Grid, goal: Goal, first: Cell, second: Cell) -> str:
     gap = study.difference(goal.score.column, rival, first)
     if gap.mean == 0:
         return f"{first.name} and {rival.name} have the same mean."
-    doubt = "may be chance"
-    if gap.size < 2:
-        doubt = "is a single measurement"
-    elif gap.excludes_zero:
-        doubt = "among a report's comparisons may be chance; more replicates would tell"
+    if not gap.size:
+        return f"{first.name} and {rival.name} have no replicate in common."
     lead = "is"
     if rival != second:
         clear = goal.score.text(study.difference(goal.score.column, second, first))
         lead = f"is {clear} below {second.name}, but"
-    return f"{first.name} {lead} {goal.score.text(gap)} below {rival.name}, which {doubt}."
+    advice = "; more replicates could tell" if gap.excludes_zero else ""
+    return f"{first.name} {lead} {goal.score.text(gap)} below {rival.name}, {doubt(gap)}{advice}."
 
 
 def _draw(study: Grid, goal: Goal, drawn: Sequence[Contest]) -> Finding:
@@ -102,15 +104,38 @@ def _draw(study: Grid, goal: Goal, drawn: Sequence[Contest]) -> Finding:
     nearest = _open_question(study, goal, first, second)
     said = [f"At {study.where(shown.point)}, {nearest}" if len(drawn) > 1 else nearest]
     said.append(_prices(study, goal, first, second, first.protocol))
-    beaten = _beaten(study, shown)
-    for pairs in grouped(beaten, lambda pair: pair.better):
-        verb = "is" if len(pairs) == 1 else "are"
-        ahead = pairs[0].better + (" there" if len(drawn) > 1 else "")
-        said.append(f"{listed(pair.worse for pair in pairs)} {verb} clearly behind {ahead}.")
     claim = (
         f"The data cannot tell {listed(_tied(goal, shown))} apart in {goal.score.name}{_at(study, drawn)}."
     )
-    return Finding("ranking", claim, joined(said), beaten)
+    return Finding("ranking", claim, joined(said))
+
+
+def _behind(study: Grid, goal: Goal, undecided: Sequence[Contest]) -> Iterator[Finding]:
+    """Who is clearly behind whom, at points that have no winner."""
+    points: dict[tuple[str, str], list[Contest]] = defaultdict(list)
+    for contest in undecided:
+        for worse, better in contest.beaten.items():
+            points[better.protocol, worse].append(contest)
+    alike = grouped(points, lambda pair: (pair[0], *(contest.point for contest in points[pair])))
+    alike.sort(key=lambda pairs: -len(pairs) * len(points[pairs[0]]))
+    for pairs in alike[:_MOST_LEADS]:
+        better, held = pairs[0][0], points[pairs[0]]
+        shown = held[-1]
+        ahead = {cell.protocol: cell for cell in shown.standings}
+        cells = [(shown.beaten[worse], ahead[worse]) for _, worse in pairs]
+        leads = [ranked(study, *pair) for pair in cells]
+        sizes = listed(
+            f"{worse.name} is {goal.score.text(lead.lead)} above {first.name}"
+            for (first, worse), lead in zip(cells, leads, strict=True)
+        )
+        claim = (
+            f"{listed(worse for _, worse in pairs)} {'is' if len(pairs) == 1 else 'are'} clearly behind "
+            f"{better}{_at(study, held)}{' on this recording' * study.recorded}."
+        )
+        place = f"At {study.where(shown.point)}, " if len(held) > 1 else ""
+        yield Finding("ranking", claim, f"{place}{sizes}.", leads)
+    if alike[_MOST_LEADS:]:
+        yield Finding("ranking", "The table of the ranking has more that are clearly behind.")
 
 
 def _amount(study: Grid, measure: Measure, cells: Sequence[Cell]) -> str:
@@ -140,17 +165,15 @@ def _change(study: Grid, change: Crossover) -> Finding:
     before, after = (study.levels(end.point) for end in ends)
     old, new = (end.standings[0] for end in ends)
     rest = at_levels({other: level for other, level in before.items() if other is not axis})
-    claim = (
-        f"The lead passes from {old.name} to {new.name} between "
-        f"{axis.name} {axis.texts[before[axis]]} and {axis.texts[after[axis]]}{rest and ','}{rest}."
-    )
+    start, end = axis.phrase(before[axis]), (axis.phrases if axis.linked else axis.texts)[after[axis]]
+    claim = f"The lead passes from {old.name} to {new.name} between {start} and {end}{rest and ','}{rest}."
     meeting = ""
     if change.position is not None:
         meeting = f"A line between the measured means crosses near {axis.roughly(change.position)}."
     pairs = [
-        ranked(study, end.standings[0], cell)
-        for end, loser in zip(ends, (new, old), strict=True)
-        for cell in end.standings
+        ranked(study, contest.standings[0], cell)
+        for contest, loser in zip(ends, (new, old), strict=True)
+        for cell in contest.standings
         if cell.protocol == loser.protocol
     ]
     return Finding("crossover", claim, meeting, pairs)
@@ -169,6 +192,7 @@ def verdicts(study: Grid, goal: Goal) -> Iterator[Finding]:
     yield from (_draw(study, goal, drawn) for drawn in draws[:MOST_OF_A_KIND])
     if rest := sum(map(len, draws[MOST_OF_A_KIND:])):
         yield Finding("ranking", f"There is no clear winner at {counted(rest, 'more point')}.")
+    yield from _behind(study, goal, [each for each in held if each.close])
     lone = (each for each in held if len(each.standings) == 1)
     for alone in grouped(lone, lambda each: (each.standings[0].protocol, bool(each.barred))):
         yield _unopposed(study, goal, alone)
