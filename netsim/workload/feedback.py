@@ -34,7 +34,7 @@ class Feedback(Settings):
     def expand(cls, given: Any) -> Any:
         if isinstance(given, Mapping) and "type" in given:
             raise InputError(f"put the distribution under `delay`: {{delay: {{type: {given['type']}, ...}}}}")
-        return {"delay": given} if isinstance(given, str) else given
+        return {"delay": given} if isinstance(given, str | int | float) else given
 
     def suits(self, task: Task, span: float) -> Iterator[str]:
         """Raise `InputError` if it cannot serve this task; yield notes. The requests take `span` seconds."""

@@ -55,6 +55,7 @@ def test_a_request_has_the_same_delay_under_every_protocol():
     ("keys", "message"),
     [
         ({"problem": CLICKS}, "feedback.window: missing: rewards are clicks"),
+        ({"feedback": 30}, "feedback.*unit"),
         ({"feedback": {"type": "exponential", "mean": "1 s"}}, "put the distribution under `delay`"),
         (
             {"problem": SMALL["problem"] | {"type": "fixed-arms"}, "protocols": {"p": "fed-pe"}},
