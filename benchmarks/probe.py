@@ -3,6 +3,7 @@
 A tiny run first loads the libraries and kernels, so the times leave start-up out. Tables are written.
 """
 
+import gc
 import json
 import resource
 import sys
@@ -16,6 +17,7 @@ def probe(scenario: str, overrides: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         tiny = [*overrides, "requests=500", "clients=5", "replicates=1"]
         netsim.run(scenario, tiny, f"{folder}/warm", jobs=1, report=False)
+        gc.collect()  # or the first full collection, which the imports have made due, is timed
         cpu, wall = time.process_time(), time.perf_counter()
         results = netsim.run(scenario, overrides, f"{folder}/run", jobs=1, report=False)
         cpu, wall = time.process_time() - cpu, time.perf_counter() - wall

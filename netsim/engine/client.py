@@ -129,9 +129,10 @@ class ClientHost(Host):
 
     def receive(self, message: Message) -> None:
         """A message from the server has arrived."""
-        self.start().receive(message, SERVER)
+        (self.machine or self.start()).receive(message, SERVER)
         self._report_exchange()
-        self.serve_queue()
+        if self._queue:
+            self.serve_queue()
 
     def timer(self, key: Hashable) -> None:
         """A timer has run out."""

@@ -111,11 +111,14 @@ class ClientStation(Station):
 
     def accept(self, message: Message) -> None:
         """Take a message that the server has just sent."""
-        if self.refresh().away and self._effect == "crash":
+        away = self.refresh().away
+        if self._effect != "crash":
+            self._connection.send(message, up=False)
+        elif away:
             self._around.observer.ledger.settle(message.carries, "lost")
-            return
-        self._connection.send(message, up=False)
-        self.restart()
+        else:
+            self._connection.send(message, up=False)
+            self.restart()
 
     def _time_up(self, key: Hashable) -> None:
         self.refresh()

@@ -37,7 +37,7 @@ class Connection:
     """Both directions between one client and the server. It is its route's `Ends`."""
 
     __slots__ = (
-        *("_blocked", "_clock", "_copies", "_cut_at", "_flying", "_outbox", "_owed"),
+        *("_blocked", "_clear_until", "_clock", "_copies", "_cut_at", "_flying", "_outbox", "_owed"),
         *("_owner", "_route", "_severed", "_stuck", "_traffic", "broken"),
     )
 
@@ -56,13 +56,15 @@ class Connection:
         self._stuck: list[bool] = []  # the directions of landings that an outage holds up
         self._severed = False  # whether those in flight must be sent again
         self._blocked = False
+        self._clear_until = 0  # messages can cross until then, when either end next leaves
         self._owed = 0  # bytes spent on connecting, which the next message bears
 
     def send(self, message: Message, up: bool) -> None:
         """Put a message on its way, now or as soon as it can cross."""
-        parcel = Parcel(message, self._owner.node, up, self._clock.now)
-        if self._usable():
-            self._transmit(parcel, parcel.created)
+        now = self._clock.now
+        parcel = Parcel(message, self._owner.node, up, now)
+        if now < self._clear_until or self._usable():
+            self._transmit(parcel, now)
         else:
             self._outbox = self._outbox or Outbox()
             self._outbox.add(parcel)
@@ -91,6 +93,7 @@ class Connection:
             self._owed += cost
             until = self._clock.now + delay if delay else None
         if until is None:
+            self._clear_until = self._owner.next_outage()
             return True
         self._blocked = True
         if until < NEVER and not self._clock.given_up:
@@ -126,7 +129,7 @@ class Connection:
     def _send_again(self, now: int) -> None:
         self._severed = False
         for parcel in [parcel for parcels in self._flying for parcel in parcels or ()]:
-            cost = self._set_out(parcel, now).cost
+            _, cost, _ = self._set_out(parcel, now)
             self._traffic.surcharge(parcel, now, cost + self._owed, resent=cost)
             self._owed = 0
 
@@ -138,9 +141,9 @@ class Connection:
         return self._route
 
     def _set_out(self, parcel: Parcel, now: int) -> Sent:
-        route = self._opened()
+        route = self._route or self._opened()
         if not route.outlasts_outages:
-            self._cut_at = self._owner.next_outage()
+            self._cut_at = self._clear_until
         return route.send(parcel.up, parcel.message.size, now)
 
     def _transmit(self, parcel: Parcel, now: int) -> None:
@@ -154,11 +157,13 @@ class Connection:
 
     def _land(self, up: bool) -> None:
         """The oldest message in flight arrives, whichever one this landing was scheduled for."""
-        self._owner.refresh()
+        clear = self._clock.now < self._clear_until
+        if not clear:
+            self._owner.refresh()
         flying = self._flying[up]
         if not flying:  # a crash has just taken it
             return
-        if not self._usable():
+        if not (clear or self._usable()):
             self._stuck.append(up)
             return
         parcel = flying[0]

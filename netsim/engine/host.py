@@ -4,6 +4,7 @@ It knows no clock and no network: whatever gives it a transport also calls it wh
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 from netsim.contract.messages import Message
@@ -21,9 +22,7 @@ class Host:
         self._transport, self._probe, self._roster = transport, probe, roster
         self.node = transport.node
 
-    @property
-    def now(self) -> int:
-        return self._transport.now
+    now: int = property(attrgetter("_transport.now"))  # type: ignore[assignment]
 
     def set_timer(self, key: Hashable, delay: int) -> None:
         if delay < 0:

@@ -4,6 +4,7 @@ For the server, also its intake and its outages.
 """
 
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import Any
 
 from netsim.contract.messages import Message
@@ -25,9 +26,7 @@ class Station:
         self._inbox: Inbox | None = None
         self._timers: dict[Hashable, Alarm] = {}
 
-    @property
-    def now(self) -> int:
-        return self.clock.now
+    now: int = property(attrgetter("clock.now"))  # type: ignore[assignment]
 
     def set_timer(self, key: Hashable, delay: int) -> None:
         self.cancel_timer(key)

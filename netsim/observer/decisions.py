@@ -37,6 +37,17 @@ TOTALS = np.dtype([(name, "f8") for name in _SUMS.split()])
 
 
 @kernel
+def _best_and_average(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    best, average = np.empty(len(means)), np.empty(len(means))
+    for row in range(len(means)):
+        top, total = means[row, 0], 0.0
+        for arm in range(means.shape[1]):
+            top, total = max(top, means[row, arm]), total + means[row, arm]
+        best[row], average[row] = top, total / means.shape[1]
+    return best, average
+
+
+@kernel
 def _offer(
     times: np.ndarray,
     clients: np.ndarray,
@@ -147,7 +158,7 @@ class Decisions:
     def next_block(self, first: int, times: np.ndarray, clients: np.ndarray, draws: Draws) -> list[float]:
         """Take the requests from the number `first` on, before they arrive. Returns each one's best mean."""
         self.book()
-        best, average = draws.means.max(axis=1), draws.means.mean(axis=1)
+        best, average = _best_and_average(draws.means)
         self._first, self._contexts = first, draws.contexts
         self._block = np.ascontiguousarray(times), np.ascontiguousarray(clients, np.int64), best, average
         return best.tolist()

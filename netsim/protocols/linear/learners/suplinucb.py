@@ -61,12 +61,16 @@ def _screen(
             if chosen < 0:
                 raise FloatingPointError("an arm's score is not a number")
             return int(table[_ARM, chosen]), layer, table[_LEVERAGE, chosen]
-        for n in range(alive - 1, -1, -1):
-            if table[_ESTIMATE, n] < best - 2 * target:
-                alive -= 1
-                if n < alive:  # the last arm fills the gap
-                    scoring.move(panel, alive, n)
-                    table[_ARM, n] = table[_ARM, alive]
+        least, last, alive = best - 2 * target, alive, 0
+        for n in range(last):
+            alive += not table[_ESTIMATE, n] < least
+        for n in range(alive):
+            if table[_ESTIMATE, n] < least:  # the last survivor fills the gap
+                last -= 1
+                while table[_ESTIMATE, last] < least:
+                    last -= 1
+                scoring.move(panel, last, n)
+                table[_ARM, n] = table[_ARM, last]
         layer += 1
     return -1, layer, 0.0
 
