@@ -66,7 +66,8 @@ def run(
 
         study = load_study(scenario, overrides)
         # Now, while there is time to stop.
-        remark(*study.readings(), *(f"Warning: {text}" for text in study.warnings))
+        warnings = [f"Warning: {text}" for text in study.warnings]
+        remark(*study.readings(), *warnings)
 
         from netsim.study.progress_bar import progress_bar
         from netsim.study.runner import run_study
@@ -83,7 +84,7 @@ def run(
                 progress=progress,
                 server=server,
             )
-    show_outcome(outcome, traces=only is not None)
+    show_outcome(outcome, traces=only is not None, remarked=warnings)
     raise typer.Exit(FAILED if outcome.failures else 0)
 
 

@@ -18,7 +18,8 @@ Figures = Callable[[Grid], Iterator[tuple[str, Drawing | None]]]
 """Gives a study's figures in their order, each with its section's title."""
 
 _INTROS = {
-    "Staleness": "In a fixed world only the information gap tracks regret: age grows as learning settles."
+    "Staleness": "The information gap follows regret best, but does not rank protocols. "
+    "Age grows as learning settles."
 }
 
 

@@ -1,6 +1,8 @@
 """A study's summary, in the terminal. Users' text is never read as markup or as a command."""
 
+import os
 from collections import Counter
+from collections.abc import Collection
 
 from rich import box
 from rich.console import Console
@@ -31,13 +33,17 @@ def _show_summary(results: Results) -> None:
         say(f"and {len(summary) - _MOST_ROWS:,} more rows")
 
 
-def show_outcome(outcome: Outcome, traces: bool) -> None:
-    """The summary, the findings, where things are, and what failed."""
+def show_outcome(outcome: Outcome, traces: bool, remarked: Collection[str]) -> None:
+    """The summary, the findings, where things are, and what failed.
+
+    What was `remarked` at the start is not said again, unless the standard output goes elsewhere.
+    """
     from netsim.report.prose.findings import headlines
 
     results = outcome.results
     _show_summary(results)
-    say(*headlines(results), "")
+    seen = remarked if os.path.sameopenfile(1, 2) else ()
+    say(*(line for line in headlines(results) if line not in seen), "")
     statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(results.runs["status"]).items())
     say(f"Runs: {statuses}" + (f" ({outcome.reused:,} already done)" if outcome.reused else ""))
     say(f"Results: {results.folder}")

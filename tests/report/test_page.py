@@ -202,7 +202,13 @@ def test_a_grid_gets_heat_maps_with_zeros_categories_and_gaps():
     assert bottom < 0 < 1000 < top
 
 
-def test_identification_has_its_own_section(tmp_path):
+@pytest.fixture
+def unsaved(monkeypatch):
+    """Figures are drawn on their axes but not turned into pictures, which is most of their cost."""
+    monkeypatch.setattr(saving, "_saved", lambda figure: saving.Drawing(b"", b"", "", (1, 1), frozenset()))
+
+
+def test_identification_has_its_own_section(tmp_path, unsaved):
     scenario = {
         "replicates": 2,
         "clients": 2,
@@ -232,6 +238,6 @@ def test_a_study_in_which_every_run_failed_still_has_a_report(tmp_path):
     assert not list(tmp_path.glob("figures/*"))
 
 
-def test_folders_are_compared_in_one_report(tmp_path):
+def test_folders_are_compared_in_one_report(tmp_path, unsaved):
     old, new = (planted({"a": regret}, name=name) for name, regret in (("old", 300), ("new", 200)))
     assert "new/a has the least regret." in write_report([old, new], tmp_path).read_text("utf-8")

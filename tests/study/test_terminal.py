@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 from studies import shares_heard, until
@@ -45,6 +47,13 @@ def test_no_command_passes_an_escape_on_or_drops_a_sign(tmp_path):
         assert "\\x1b]0;title" in said and not {"\x1b", "\x07", "?"} & set(said)
     for said in (ran.stdout, checked.stdout):
         assert "lambda-1" in said and "Warning: `network.timeout` has no effect" in said
+
+
+def test_a_warning_is_said_once_where_both_streams_meet(tmp_path):
+    (tmp_path / "s.yaml").write_text(json.dumps(SMALL | {"network": {"timeout": "1 s"}}))
+    command = [sys.executable, "-m", "netsim", "run", "s.yaml", "--no-report", "--jobs", "1"]
+    said = subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT)
+    assert said.count(b"`network.timeout` has no effect") == 1
 
 
 def test_the_time_left_counts_neither_the_start_nor_reused_runs():
