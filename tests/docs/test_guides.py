@@ -8,42 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT
+from guide_support import GUIDES, follow, samples
 
 import netsim
 from netsim.cli import app
 from netsim.report.output import saving
 from netsim.study.workers import drawing
 
-GUIDES = ROOT / "docs" / "guides"
 START = datetime(2025, 3, 3, 9, 0, 5)
-
-
-def blocks(guide):
-    return re.findall(r"```(\w+)\n(.*?)```", (GUIDES / f"{guide}.md").read_text(encoding="utf-8"), re.DOTALL)
-
-
-def samples(guide):
-    """The first lines of the reader's own files, as the page shows them."""
-    return [code for language, code in blocks(guide) if language == "text"]
-
-
-def follow(guide):
-    """Do what the page says, in order. Returns the variables of its Python blocks."""
-    variables = {}
-    for language, code in blocks(guide):
-        if language == "yaml":
-            Path(code.split()[1]).write_text(code, encoding="utf-8")
-        elif language == "python":
-            exec(code, variables)
-        elif language == "sh":
-            for program, *arguments in map(shlex.split, code.splitlines()):
-                assert program == "netsim"
-                jobs = ["--jobs", "1"] if arguments[0] in ("run", "tune") else []
-                assert not app([*arguments, *jobs], standalone_mode=False)
-        else:
-            assert language == "text"
-    return variables
 
 
 def visits(count, clients, gap_s):
@@ -68,7 +40,8 @@ def first_figure_only(monkeypatch):
 
 
 def test_every_guide_is_tested_and_its_links_lead_somewhere():
-    assert {page.stem for page in GUIDES.iterdir()} == {"latency", "arrivals", "own-logs", "recommendation"}
+    tested = {"latency", "arrivals", "own-logs", "recommendation", "own-algorithm", "clicks"}
+    assert {page.stem for page in GUIDES.iterdir()} == tested
     for page in GUIDES.iterdir():
         for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
             assert (GUIDES / target).is_file(), f"{page.name} links to {target}"
