@@ -205,7 +205,11 @@ def test_a_grid_gets_heat_maps_with_zeros_categories_and_gaps():
 @pytest.fixture
 def unsaved(monkeypatch):
     """Figures are drawn on their axes but not turned into pictures, which is most of their cost."""
-    monkeypatch.setattr(saving, "_saved", lambda figure: saving.Drawing(b"", b"", "", (1, 1), frozenset()))
+
+    def blank(job, figure):
+        return saving.Drawing(job.name, job.title, job.caption, b"", b"", "", (1, 1), False, frozenset())
+
+    monkeypatch.setattr(saving, "_saved", blank)
 
 
 def test_identification_has_its_own_section(tmp_path, unsaved):
