@@ -131,8 +131,7 @@ class ClientHost(Host):
         """A message from the server has arrived."""
         (self.machine or self.start()).receive(message, SERVER)
         self._report_exchange()
-        if self._queue:
-            self.serve_queue()
+        self.serve_queue()
 
     def timer(self, key: Hashable) -> None:
         """A timer has run out."""
