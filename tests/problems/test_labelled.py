@@ -6,7 +6,7 @@ import pytest
 from support import play
 
 import netsim
-from netsim.core.settings import Cast
+from netsim.core.settings import Cast, Doubt
 from netsim.core.streams import Stream
 from netsim.problems.data.labelled import Labelled
 
@@ -103,7 +103,7 @@ def test_gaps_codes_and_components_are_said(table, problem):
     ("change", "keys", "words"),
     [
         ({"size": ["heavy"] + ["1"] * 599}, {}, "line 2.*heavy.*list it in `categorical`"),
-        ({"id": [f"u{n}" for n in range(600)]}, {}, "Column 'id' has 600 values.*`components`"),
+        ({"id": [f"u{n}" for n in range(600)]}, {}, "600 values in column 'id'.*`components`"),
         ({}, {"label": "size"}, "600 different values in 600 rows"),
         ({}, {"label": "knid"}, "Did you mean 'kind'"),
         ({}, {"features": ["size", "kind"]}, "'kind' is not known before the decision"),
@@ -133,3 +133,25 @@ def test_on_digits_over_20_clients_a_federated_learner_beats_learning_alone(tmp_
     )
     gains = alone.decisions.regret - federated.decisions.regret
     assert gains.mean() > 4 * gains.sem()
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({}, None),
+        ({"Id": range(7, 607)}, "column 'Id' seems to number things"),
+        ({"price": [f"${row % 310}.50" for row in range(600)]}, "each of its 310 values is a feature"),
+        ({"colour": ["red", "Red"] * 300}, "'red' and 'Red' count as two values of column 'colour'"),
+        ({"kind": ["cat", "Cat", "dog"] * 200}, "count as two labels"),
+        ({"kind": ["cat", "NA", "dog"] * 200}, "'NA' counts as one of the labels"),
+        (
+            {"kind": ["cat", "dog"] * 300, "target": [0, 1] * 300},
+            "column 'target' has one value for each label",
+        ),
+        ({"size": 1, "colour": "red"}, "no feature varies"),
+        ({"note": [""] * 500 + ["a", "b"] * 50}, None),
+    ],
+)
+def test_columns_that_are_probably_not_meant_are_a_warning(table, problem, change, warning):
+    notes = problem(table.drop(columns="site").assign(**change)).check(Cast(3, 10, range(3), None))
+    assert [warning in note for note in notes if isinstance(note, Doubt)] == [True] * bool(warning)

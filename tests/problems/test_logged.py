@@ -161,3 +161,15 @@ def test_one_file_gives_the_rewards_and_the_arrivals_with_or_without_users(tmp_p
     del scenario["arrivals"]["anonymous"]
     with pytest.raises(netsim.InputError, match="set `anonymous: true`"):
         play("random", **scenario)
+
+
+@pytest.mark.parametrize("categorical", [["zone", "zip"], ["z*"], [1, "zip"]])
+def test_categories_beside_items_go_by_name_pattern_or_position(tmp_path, categorical):
+    rows = np.arange(120)
+    log = {"zone": rows % 4, "item": rows % 3, "click": np.where(rows % 5, "N", "Y")}
+    pd.DataFrame(log).to_csv(tmp_path / "log.csv", index=False)
+    (tmp_path / "items.csv").write_text("item,zip\n0,10\n1,20\n2,50\n")
+    files = {"file": tmp_path / "log.csv", "items": tmp_path / "items.csv"}
+    keys = {"action": "item", "reward": "click", "propensity": "uniform", "features": "zone"}
+    problem = Logged.model_validate({**files, **keys, "categorical": categorical})
+    assert problem.task(Cast(2, 10, range(2), None)).dimension == (4 + 1) * (3 + 1)

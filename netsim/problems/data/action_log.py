@@ -17,7 +17,7 @@ FEWEST_CLICKS = 10
 """Below this no model is fitted: a fold or a bootstrap sample could have none."""
 _CLICKS_AN_ACTION = 10
 _ROWS_AN_ACTION = 30
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_WORDS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ def doubts(log: Log) -> Iterator[Doubt]:
             f"should average the {arms} actions. They are wrong, or some users could not get every action"
         )
     shown = np.bincount(log.actions)
-    if rare := [log.names[action] for action in np.flatnonzero(shown < _ROWS_AN_ACTION)]:
+    if rare := [name for name, rows in zip(log.names, shown, strict=True) if rows < _ROWS_AN_ACTION]:
         yield Doubt(
             f"actions shown fewer than {_ROWS_AN_ACTION} times have rewards that are mostly the model's "
             f"guess: {listed(rare)}"

@@ -6,22 +6,28 @@ hundredth are shortened further, lest one outlier shrink all the rest. The last 
 """
 
 import fnmatch
+import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from netsim.core import limits
 from netsim.core.errors import InputError
+from netsim.core.settings import Doubt
 from netsim.core.units import format_bytes
-from netsim.traces.numbers import numbers
+from netsim.traces.names import alike_names
+from netsim.traces.numbers import is_index, numbers
 from netsim.traces.table import Table
 from netsim.traces.tabular.cells import is_missing, is_number, natural
+from netsim.traces.tabular.headings import words
+from netsim.traces.tabular.text import counted, quoted
 
 _CONSTANT = 0.5
 _UNSHORTENED = 0.99
 _MOST_LISTED = 6
+_EVIDENCE_ROWS = 200
 
 
 class Features(NamedTuple):
@@ -31,6 +37,7 @@ class Features(NamedTuple):
     note: str
     widest: str
     """Which column makes the most features, for a message that there are too many."""
+    doubts: Sequence[str]
 
 
 def columns_named(table: Table, key: str, given: Sequence[str]) -> list[int]:
@@ -63,7 +70,7 @@ def encode(
     coded = {column: _categories(table, column) for column in columns if column not in numeric}
     widths = {column: int(codes.max()) + 1 for column, codes in coded.items()}
     widest = max(widths, key=widths.__getitem__, default=None)
-    hint = "" if widest is None else f" {table.label(widest).capitalize()} has {widths[widest]:,} values."
+    hint = "" if widest is None else f" There are {widths[widest]:,} values in {table.label(widest)}."
     size = 8 * len(table) * (len(numeric) + sum(widths.values()))
     if size > limits.DATA_FILE_BYTES:
         cause = f"would take {format_bytes(size)}; the limit is {format_bytes(limits.DATA_FILE_BYTES)}."
@@ -77,18 +84,39 @@ def encode(
         for what, kind in (("numeric", numeric), ("categorical", list(coded)))
         if kind
     ]
-    note = f"{values.shape[1]:,} features from columns: {' and '.join(parts)}" if parts else "no features"
+    made = counted(values.shape[1], "feature")
+    note = f"{made} from columns: {' and '.join(parts)}" if parts else "no features"
     if gaps:
-        note += f"; {gaps:,} missing numbers are taken as their column's mean"
+        note += f"; {counted(gaps, 'missing number')} taken as the column's mean"
+    doubts = list(_doubts(table, numeric, widths))
+    if columns and not values.shape[1]:
+        doubts.append(Doubt("no feature varies, so all rows look alike. Check `features`."))
     if components and components < values.shape[1]:
         values, kept = _principal(values, components)
         note += f"; reduced to {components} components, with {kept:.0%} of the variance"
-    return Features(with_constant(values), note, hint)
+    return Features(with_constant(values), note, hint, doubts)
+
+
+def _doubts(table: Table, numeric: Sequence[int], widths: Mapping[int, int]) -> Iterator[str]:
+    """Warnings of columns that are probably not meant as they are taken. `widths` are the others' values."""
+    for column in numeric:
+        if words(table.name(column))[-1:] == ["id"] or (len(table) > 9 and is_index(table.head(column))):
+            cause = f"{table.label(column)} seems to number things, but is taken for an amount."
+            yield Doubt(f"{cause} Leave it out of `features`, or list it in `categorical`.")
+    for column, width in widths.items():
+        if width > max(20, len(table) / 2):
+            cause = f"{table.label(column)} is text, such as {quoted(table.cell(0, column))}, and each of its"
+            yield Doubt(
+                f"{cause} {width:,} values is a feature. Save it as numbers, or leave it out of `features`."
+            )
+        yield from alike_names(dict.fromkeys(table.column_cells(column)), f"values of {table.label(column)}")
 
 
 def _holds_numbers(table: Table, column: int) -> bool:
     """Whether most cells do. A stray word among them is then an error, not a thousand categories."""
-    cells = [cell for cell in table.head(column) if not is_missing(cell)]
+    starts = range(0, len(table), _EVIDENCE_ROWS)
+    every = (cell for row in starts for cell in table.columns[column][row : row + _EVIDENCE_ROWS].to_pylist())
+    cells = list(itertools.islice(itertools.filterfalse(is_missing, every), _EVIDENCE_ROWS))
     return 2 * sum(map(is_number, cells)) >= len(cells)
 
 
@@ -130,6 +158,15 @@ def with_constant(values: np.ndarray) -> np.ndarray:
     usual = np.quantile(lengths, _UNSHORTENED) or lengths.max()
     scaled = values * (np.sqrt(1 - _CONSTANT**2) / np.maximum(lengths, usual))
     return np.hstack([scaled, np.full_like(lengths, _CONSTANT)])
+
+
+def doubts_of_classes(names: Sequence[str], what: str) -> Iterator[str]:
+    """Warnings that some of the labels or actions, as `what` calls them, may be none of their own."""
+    yield from alike_names(names, what)
+    if gaps := [
+        name for name in names if is_missing(name) and name.lower() not in ("none", "lost", "timeout")
+    ]:
+        yield Doubt(f"{quoted(gaps[0])} counts as one of the {what}. If it marks a gap, remove its rows.")
 
 
 def classes(table: Table, column: int) -> tuple[np.ndarray, list[str]]:

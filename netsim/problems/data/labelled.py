@@ -1,6 +1,6 @@
 """A classification table as a bandit: the arms are the labels, and the right one pays 1."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
@@ -10,12 +10,21 @@ from pydantic import Field, model_validator
 from netsim.contract.nodes import Task
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
-from netsim.core.settings import Cast, Text
+from netsim.core.settings import Cast, Doubt, Text
 from netsim.core.streams import Stream
 from netsim.problems.base import Draws, World
 from netsim.problems.data import rows
-from netsim.problems.data.features import Features, classes, columns_named, listed, other_columns
-from netsim.traces.table import read_table
+from netsim.problems.data.features import (
+    Features,
+    classes,
+    columns_named,
+    doubts_of_classes,
+    listed,
+    other_columns,
+)
+from netsim.traces.table import Table, read_table
+
+_EVIDENCE_ROWS = 2000
 
 
 class _Examples(NamedTuple):
@@ -24,6 +33,7 @@ class _Examples(NamedTuple):
     arms: int
     owners: rows.Owners | None
     note: str
+    doubts: Sequence[str]
 
 
 class Labelled(rows.TableProblem):
@@ -47,6 +57,7 @@ class Labelled(rows.TableProblem):
         count = len(examples.labels)
         yield examples.note
         yield f"{examples.features.note}; contexts have {self.task(cast).dimension:,} numbers"
+        yield from examples.doubts
         yield from rows.describe_clients(examples.owners, count, cast)
         if cast.requests > 2 * count:
             yield f"each row is met {cast.requests / count:,.0f} times, so it can be learnt by heart"
@@ -84,7 +95,18 @@ def _read(path: Path, problem: Labelled) -> _Examples:
     rows.check_dimension(len(names) * width, made_of, features.widest)
     owners = None if client is None else rows.Owners(*table.codes(client))
     note = f"{table.describe()}: {len(table):,} rows, {len(names):,} labels in {table.label(label)}"
-    return _Examples(features, labels, len(names), owners, f"{note} ({listed(names)})")
+    doubts = [*doubts_of_classes(names, "labels"), *features.doubts, *_giveaways(table, columns, labels)]
+    return _Examples(features, labels, len(names), owners, f"{note} ({listed(names)})", doubts)
+
+
+def _giveaways(table: Table, columns: Sequence[int], labels: np.ndarray) -> Iterator[str]:
+    """Warnings of columns that are the label under another name, as its number beside its word is."""
+    kinds = labels[:_EVIDENCE_ROWS].tolist()
+    for column in columns:
+        cells = table.head(column, _EVIDENCE_ROWS)
+        if 1 < len(set(kinds)) == len(set(cells)) == len(set(zip(cells, kinds, strict=True))):
+            cause = f"{table.label(column)} has one value for each label, so it gives the answer away."
+            yield Doubt(f"{cause} List the `features` without it.")
 
 
 class _Quiz(World):

@@ -7,6 +7,7 @@ The spread of the replicates then includes what the log leaves unknown.
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -22,7 +23,15 @@ from netsim.problems.base import Draws, World
 from netsim.problems.clicks import CLICK_FACTS, draw_clicks
 from netsim.problems.data import action_log, reward_model, rows
 from netsim.problems.data.cache import cached
-from netsim.problems.data.features import Features, classes, columns_named, encode, listed, other_columns
+from netsim.problems.data.features import (
+    Features,
+    classes,
+    columns_named,
+    doubts_of_classes,
+    encode,
+    listed,
+    other_columns,
+)
 from netsim.problems.data.reward_model import Appraisal, RewardModel
 from netsim.traces.table import Table, read_table
 
@@ -66,10 +75,19 @@ class Logged(rows.TableProblem):
         return _Fitted(self.task(cast), self._source(), cast, stream)
 
     def named_categories(self, table: Table) -> list[int]:
-        """With `items`, a name in `categorical` may be of either table."""
+        """With `items`, a name or a pattern may be of either table, and a position is the log's."""
         if self.items is None:
             return super().named_categories(table)
-        return table.matching(self.categorical)
+        own = [
+            entry
+            for entry in self.categorical
+            if _has(table, entry) or (entry.isdecimal() and table.path == self.file)
+        ]
+        return columns_named(table, "categorical", own)
+
+
+def _has(table: Table, entry: str) -> bool:
+    return bool(table.matching([entry])) or any(fnmatchcase(name, entry) for name in table.names or ())
 
 
 class _Sample(NamedTuple):
@@ -128,6 +146,8 @@ def _read(path: Path, problem: Logged, _items_version: str | None) -> _Source:
         f"{table.describe()}: {len(table):,} rows, {len(names):,} actions in {table.label(action)}, "
         f"a mean reward of {rewards.mean():.3g} in {table.label(reward)}",
         f"users: {users.note}",
+        *doubts_of_classes(names, "actions"),
+        *users.doubts,
     ]
     if problem.features is None and (unused := other_columns(table, [*outcomes, client])):
         choices = listed([table.name(column) or str(column + 1) for column in unused])
@@ -148,7 +168,11 @@ def _read_items(
     path: Path, problem: Logged, log: Table, heading: str, shown: Sequence[str], notes: list[str]
 ) -> Features:
     """The features of the actions that the log shows, in their order. Adds to `notes`."""
-    table = read_table(path, [heading], several=True)
+    try:
+        table = read_table(path, [heading], several=True)
+    except InputError as error:
+        note = " Such keys describe the log only, so save the items as CSV in UTF-8." * bool(error.key)
+        raise InputError(error.cause + note, "items") from None
     found = table.matching([heading]) if heading else []
     if len(found) != 1:
         cause = f"needs one column that names the action, with the heading that the log has: '{heading}'."
@@ -159,12 +183,11 @@ def _read_items(
     row_of = {names[code]: row for row, code in enumerate(codes.tolist())}
     if missing := [name for name in shown if name not in row_of]:
         raise InputError(f"{path} has no row for these actions of the log: {listed(missing)}", "items")
-    for name in problem.categorical:
-        if not table.matching([name]):
-            log.column("categorical", name)
+    columns_named(log, "categorical", [entry for entry in problem.categorical if not _has(table, entry)])
     table = table.take(np.array([row_of.pop(name) for name in shown]))
     features = encode(table, other_columns(table, found), problem.named_categories(table), problem.components)
     notes.append(f"items, from {table.describe()}: {features.note}")
+    notes += features.doubts
     if row_of:
         cause = "the log never shows these items, so it cannot tell what they earn, and they are left out"
         notes.append(Doubt(f"{cause}: {listed(list(row_of))}"))
