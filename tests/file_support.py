@@ -30,11 +30,12 @@ def requests(file, **settings):
     ]
 
 
-def delays(file, clients=1, count=2, **settings):
+def delays(file, clients=1, count=2, names=None, **settings):
     """Each client's first delays, in ms."""
     start = {} if "server" in settings else {"start": "first"}
     trace = LatencyTrace.model_validate({"file": file, **start, **settings})
-    own = (trace.delays(STREAM, client, cast_of(clients)) for client in range(clients))
+    list(trace.check(cast_of(clients, names)))
+    own = (trace.delays(STREAM, client, cast_of(clients, names)) for client in range(clients))
     return [[delay / 1e6 for delay in itertools.islice(each, count)] for each in own]
 
 

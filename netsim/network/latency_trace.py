@@ -22,9 +22,9 @@ class _Samples:
     """The measured series, shared by all clients, and what draws from them need."""
 
     def __init__(self, read: Latencies) -> None:
-        self.series, self.note = read.series, read.note
+        self.series = read.series
         self.names = Names(read.names)
-        self.guessed = read.names if read.guessed else ()
+        self.read = read
         self.seconds = np.concatenate(read.series) / SECOND
         self.cumulative = self.seconds.cumsum()
 
@@ -79,11 +79,16 @@ class LatencyTrace(Latency, TableKeys):
     def check(self, cast: Cast) -> Iterable[str]:
         samples = self._samples
         least, median, most = map(format_seconds, np.quantile(samples.seconds, [0, 0.5, 1]))
-        yield samples.note
+        read = samples.read
+        named = {samples.names.find(name) for name in cast.names or ()} - {None}
+        if read.question and 2 * len(named) <= len(read.names):
+            raise InputError(read.question, "column")
+        yield read.note
         yield f"{counted(len(samples.seconds), 'delay')}: median {median}, from {least} to {most}"
         yield from samples.names.describe(cast)
-        if samples.guessed and all(samples.names.find(name) is None for name in cast.names or ()):
-            guess = f"each of {listed(samples.guessed, 'column')} is taken for one client's delays."
+        yield from read.doubts
+        if read.guessed and not named:
+            guess = f"each of {listed(read.names, 'column')} is taken for one client's delays."
             yield Doubt(f"{guess} Set `column` to all if that is right, or else to the one with the delays.")
 
     def delays(self, stream: Stream, client: int, cast: Cast) -> Iterator[int]:

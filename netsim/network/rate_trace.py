@@ -1,14 +1,16 @@
 """A link whose capacity is replayed from measurements."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, InstanceOf, PlainValidator, model_validator
 
 from netsim.core.errors import InputError
-from netsim.core.settings import Cast, Files, Text, TimeUnit
+from netsim.core.files import find_files
+from netsim.core.settings import Cast, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds, parse_data_rate
 from netsim.network.capacity import Capacity, Opportunities, Steps
@@ -25,6 +27,12 @@ def _rate_unit(name: object) -> float:
         return parse_data_rate(f"1 {name}")
     except InputError:
         raise InputError(f"expected a unit such as Mbit/s, kbit/s or MB/s, not {name!r}") from None
+
+
+def _file_or_files(given: object) -> Path | tuple[Path, ...]:
+    """One file stands alone, not in a tuple, since the ids of saved runs depend on that."""
+    paths = find_files(given)
+    return paths[0] if len(paths) == 1 else paths
 
 
 class _Replay(Link):
@@ -56,6 +64,7 @@ class _Replays(NamedTuple):
     links: list[_Replay]
     names: Names
     note: str
+    doubts: Sequence[str]
 
 
 class RateTrace(Link, TableKeys):
@@ -65,7 +74,9 @@ class RateTrace(Link, TableKeys):
     """
 
     file: Annotated[
-        Files, Field(description="a Mahimahi trace, a table of time and rate, or a pattern of files")
+        Path | tuple[Path, ...],
+        PlainValidator(_file_or_files),
+        Field(description="a Mahimahi trace, a table of time and rate, or a pattern of files"),
     ]
     time: Text | None = None
     duration: Text | None = None
@@ -82,7 +93,7 @@ class RateTrace(Link, TableKeys):
     def _one_of_each(self) -> Self:
         if self.duration:
             self.refuse(["time"], "beside `duration`")
-        if len(self.file) > 1:
+        if isinstance(self.file, tuple):
             self.refuse(["client"], "on several files, each of which is one client's")
         return self
 
@@ -98,7 +109,8 @@ class RateTrace(Link, TableKeys):
             self.dates,
             self.form(),
         )
-        files = [read_traces(path, keys) for path in sorted(self.file, key=lambda path: natural(str(path)))]
+        paths = sorted(self.input_files(), key=lambda path: natural(str(path)))
+        files = [read_traces(path, keys) for path in paths]
         traces = [trace for file in files for trace in file.by_name.values()]
         capacities = [
             Opportunities(times) if totals is None else Steps(times, totals) for times, totals in traces
@@ -107,10 +119,11 @@ class RateTrace(Link, TableKeys):
             [_Replay(capacity=capacity, anywhere=self.start == "random") for capacity in capacities],
             Names([name for file in files for name in file.by_name]),
             f"{len(files):,} files, the first of them " * (len(files) > 1) + files[0].note,
+            files[0].doubts,
         )
 
     def check(self, cast: Cast) -> Iterable[str]:
-        links, names, note = self._replays
+        links, names, note, doubts = self._replays
         rates, periods = (
             sorted(link.mean_rate() for link in links),
             sorted(link.capacity.period for link in links),
@@ -119,7 +132,7 @@ class RateTrace(Link, TableKeys):
         loop = " to ".join(
             dict.fromkeys(format_seconds(period / SECOND) for period in (periods[0], periods[-1]))
         )
-        return [note, f"{mean} Mbit/s on average, in a loop of {loop}", *names.describe(cast)]
+        return [note, f"{mean} Mbit/s on average, in a loop of {loop}", *names.describe(cast), *doubts]
 
     def varies(self) -> bool:
         return len(self._replays.links) > 1

@@ -1,7 +1,7 @@
 """Measured delays: a column, a column for each client, a matrix, or the output of `ping`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +10,20 @@ import numpy as np
 from netsim.core import limits
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
+from netsim.core.settings import Doubt
 from netsim.core.units import LONGEST, TIME_UNITS
-from netsim.traces.delay_columns import all_columns, delay_columns, plainly_clients, suggests_round_trips
+from netsim.traces.delay_columns import (
+    Chosen,
+    all_columns,
+    delay_columns,
+    plainly_clients,
+    suggests_round_trips,
+)
 from netsim.traces.delay_matrices import is_matrix, server_row
+from netsim.traces.log_columns import USUAL_CLIENT
 from netsim.traces.names import name_of_file
 from netsim.traces.ping import is_ping, parse_ping
-from netsim.traces.requests import USUAL_CLIENT
-from netsim.traces.series import refuse_hidden_series, rows_by_name
+from netsim.traces.series import hidden_series, rows_by_name
 from netsim.traces.table import Table, open_table, read_table
 from netsim.traces.tabular.cells import natural
 from netsim.traces.tabular.document import Document, Form
@@ -49,6 +56,9 @@ class Latencies:
     note: str
     guessed: bool = False
     """Whether columns were taken for clients only because nothing spoke against it."""
+    question: str | None = None
+    """The error to raise, unless the run's clients have these names."""
+    doubts: Sequence[str] = ()
 
 
 def read_latencies(paths: Sequence[Path], how: LatencyKeys) -> Latencies:
@@ -76,7 +86,7 @@ def read_latencies(paths: Sequence[Path], how: LatencyKeys) -> Latencies:
     if empty:
         note += f"; left out for want of a value: {listed(empty, 'client')}"
     kept = [(name, own) for name, own in zip(names, series, strict=True) if len(own)]
-    return Latencies([name for name, _ in kept], [own for _, own in kept], note, parts[0].guessed)
+    return replace(parts[0], names=[name for name, _ in kept], series=[own for _, own in kept], note=note)
 
 
 @cached_read
@@ -127,7 +137,11 @@ def _from_ping(document: Document, how: LatencyKeys, one_of_several: bool) -> La
     if ping.sent and (lost := ping.sent - len(ping.round_trips) - len(ping.unread)) > 0:
         note += f"; {lost:,} of {ping.sent:,} got no reply, which `loss` can model"
     delays = np.minimum(np.array(ping.round_trips) * TIME_UNITS["ms"] / 2, LONGEST)
-    return Latencies([path.stem], [np.rint(delays).astype(np.int64)], note)
+    doubts = []
+    if len(ping.hosts) > 1:
+        cause = f"the pings of {listed(ping.hosts, 'host')} are taken as one series."
+        doubts.append(Doubt(f"{cause} For a series each, save them apart and give `file` a pattern."))
+    return Latencies([path.stem], [np.rint(delays).astype(np.int64)], note, doubts=doubts)
 
 
 def _from_series(table: Table, how: LatencyKeys) -> Latencies:
@@ -136,21 +150,25 @@ def _from_series(table: Table, how: LatencyKeys) -> Latencies:
         raise fault(table.path, None, cause, "server")
     named = how.client or (table.width > 1 and not how.pooled and table.matching(USUAL_CLIENT))
     owner = table.column("client", how.client, USUAL_CLIENT) if named else None
-    columns = _columns(table, how.column, owner)
+    columns, why = _columns(table, how, owner)
+    question = fault(table.path, None, why, "column") if why else None
+    try:
+        return replace(_in_columns(table, how, columns, owner), question=question.cause if question else None)
+    except InputError as error:
+        raise question or error from None  # other faults may be those of a column that is not meant
+
+
+def _in_columns(table: Table, how: LatencyKeys, columns: list[int], owner: int | None) -> Latencies:
     clock, ranks = _clock(table, columns)
     used = {*columns, owner, clock} - {None}
-    if owner is None and len(columns) == 1 and not how.pooled:
-        refuse_hidden_series(table, used, ranks, can_pool=True)
-    if ranks is not None:
-        table, order = (
-            table.take(ranks.argsort(kind="stable")),
-            f"; in the order of {table.label(clock or 0)}",
-        )
-    else:
-        order = (
-            "" if clock is None else f"; in the file's order, since {table.label(clock)} gives no certain one"
-        )
     values, reading = _delays(table, columns, how, None)
+    doubts = []
+    if owner is None and len(columns) == 1 and not how.pooled:
+        doubts = hidden_series(table, used, ranks, values[:, 0], can_pool=True)
+    order = "" if clock is None else f"; in the file's order, since {table.label(clock)} gives no certain one"
+    if clock is not None and ranks is not None:
+        by_time = ranks.argsort(kind="stable")
+        table, values, order = table.take(by_time), values[by_time], f"; in the order of {table.label(clock)}"
     if unused := [table.label(i) for i in range(table.width) if i not in used]:
         order += f"; no delays taken from {', '.join(unused[:4])}{', ...' * (len(unused) > 4)}"
     if owner is None:
@@ -166,12 +184,12 @@ def _from_series(table: Table, how: LatencyKeys) -> Latencies:
         what = f"{table.label(columns[0])}, for the {counted(len(names), 'client')} in {table.label(owner)},"
     guessed = how.column is None and len(columns) > 1 and not plainly_clients(table, columns)
     note = f"{table.describe()}: {what} {reading}{order}"
-    return Latencies(names, [_present(own) for own in series], note, guessed)
+    return Latencies(names, [_present(own) for own in series], note, guessed, doubts=doubts)
 
 
-def _columns(table: Table, given: tuple[str, ...] | None, owner: int | None) -> list[int]:
-    if given is None:
-        return delay_columns(table, owner)
+def _columns(table: Table, how: LatencyKeys, owner: int | None) -> Chosen:
+    if (given := how.column) is None:
+        return delay_columns(table, owner, how.unit)
     if given == ("all",) and not table.matching(given):
         columns = all_columns(table, owner)
     else:
@@ -181,7 +199,7 @@ def _columns(table: Table, given: tuple[str, ...] | None, owner: int | None) -> 
         raise fault(table.path, None, cause, "column")
     if not columns:
         raise fault(table.path, None, f"has no column of numbers. {table.choices()}", "column")
-    return columns
+    return Chosen(columns)
 
 
 def _clock(table: Table, delays: list[int]) -> tuple[int | None, np.ndarray | None]:

@@ -1,15 +1,26 @@
 """How the names in a file meet the clients of a run."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from netsim.core.settings import Cast, Doubt
-from netsim.traces.tabular.text import counted, listed
+from netsim.traces.tabular.text import counted, listed, quoted
 
 
 def name_of_file(path: Path) -> str:
     """The client that one of several files is for: its name less the extension."""
     return Path(path.name.removesuffix(".gz")).stem
+
+
+def alike_names(names: Iterable[str], what: str) -> Iterator[str]:
+    """A warning if two names of `what` differ only as a slip of the hand would make them."""
+    seen: dict[str, str] = {}
+    for name in names:
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            yield Doubt(f"{quoted(other)} and {quoted(name)} count as two {what}.")
+            return
 
 
 class Names:

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from netsim.core import limits
 from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.core.units import DAY, LONGEST, NEVER
-from netsim.traces.requests import USUAL_CLIENT
+from netsim.traces.log_columns import USUAL_CLIENT
 from netsim.traces.table import read_table
 from netsim.traces.tabular.cells import natural
 from netsim.traces.tabular.dates import Order
@@ -55,7 +57,10 @@ def read_outages(
     if len({who, since, until}) < 3:
         raise fault(path, None, "`client`, `from` and `to` must be three different columns.")
     read = instants(table, [since, until], unit, order, origin=origin, optional=until)
-    refuse_strays(table, since, read.columns[0])
+    # Beside an origin, a zero says that the client is down from the start.
+    timed = np.flatnonzero([origin is None or cell != "0" for cell in table.column_cells(since)])
+    if len(timed):
+        refuse_strays(table.take(timed), since, read.columns[0][timed])
     starts = [read.zero + start for start in read.columns[0].tolist()]
     ends = [None if end == NEVER else read.zero + end for end in read.columns[1].tolist()]
     zero, assumed = read.origin or 0, None

@@ -17,6 +17,7 @@ _SIGNS = re.compile(
 _REPLY = re.compile(rf"(?:\w|[^\x00-\x7f] ){_TIME}")
 _SPACED_REPLY = re.compile(rf"([=<]) ?(\d+(?:[.,]\d+)?){_MILLISECONDS}")
 _HOPS = re.compile(r"(?i)\b(?:ttl|hlim) ?= ?\d")
+_HOST = re.compile(r"\s*(?:PING|Pinging) ([^\s(]+)")
 _SEQUENCE = re.compile(r"seq[= ](\d+)")
 _SENT = re.compile(r"^(\d+) ?[^\d\s.:][^\d]*\d+ ?\D.*%|^\D*= ?(\d+)\D+= ?\d+\D+= ?\d+\D*(?:\d+ ?%\D*)?$")
 _STATISTICS = re.compile(rf"= [\d.,]+/[\d.,]+/|(?:= ?\d+{_MILLISECONDS}.*){{3}}")
@@ -31,6 +32,8 @@ class Ping(NamedTuple):
     """Whether a summary gives the least, mean and longest round trip, so that some ping was answered."""
     unread: list[int]
     """The lines of replies in which no time was found."""
+    hosts: list[str]
+    """Those that the openings name, if several runs were saved in one file."""
 
 
 def is_ping(head: str) -> bool:
@@ -42,10 +45,13 @@ def parse_ping(text: str) -> Ping:
     """Duplicate replies are dropped."""
     round_trips, sent, summarised, unread = [], None, False, []
     answered: set[str] = set()
+    hosts: dict[str, None] = {}
     for number, line in enumerate(lines_of(text), 1):
         line = line[:500].rstrip()
         is_reply = bool(_HOPS.search(line))
-        if not is_reply and _STATISTICS.search(line):
+        if opening := _HOST.match(line):
+            hosts[opening[1]] = None
+        elif not is_reply and _STATISTICS.search(line):
             summarised = True
         elif reply := (_SPACED_REPLY if is_reply else _REPLY).search(line):
             sequence = _SEQUENCE.search(line)
@@ -58,4 +64,4 @@ def parse_ping(text: str) -> Ping:
             unread.append(number)
         elif summary := _SENT.search(line):
             sent = (sent or 0) + int(summary[1] or summary[2])
-    return Ping(round_trips, sent, summarised, unread)
+    return Ping(round_trips, sent, summarised, unread, list(hosts))

@@ -1,7 +1,8 @@
 """Measured capacity: a Mahimahi trace, or a table of times and rates."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +14,8 @@ from netsim.core.errors import InputError
 from netsim.core.files import cached_read
 from netsim.core.units import LONGEST, SECOND, TIME_UNITS
 from netsim.traces.names import name_of_file
-from netsim.traces.numbers import numbers
-from netsim.traces.series import refuse_hidden_series, rows_by_name
+from netsim.traces.numbers import is_index, numbers
+from netsim.traces.series import hidden_series, rows_by_name
 from netsim.traces.table import Table, read_table
 from netsim.traces.tabular.cells import is_number
 from netsim.traces.tabular.dates import Order
@@ -24,6 +25,7 @@ from netsim.traces.tabular.text import counted, fault, quoted
 from netsim.traces.times import USUAL_TIME, date_beside, durations, elapsed, instants, with_dates_joined
 
 _USUAL_RATE = ("rate", "bandwidth", "throughput", "bitrate", "capacity", "speed", "bw")
+_NO_RATE = re.compile("loss|latency|delay|rtt|ping|jitter")  # what a test of a link gives beside its speed
 
 
 class RateKeys(NamedTuple):
@@ -52,6 +54,7 @@ class Trace(NamedTuple):
 class Traces:
     by_name: Mapping[str, Trace]
     note: str
+    doubts: Sequence[str] = ()
 
 
 @cached_read
@@ -115,8 +118,10 @@ def _steps(table: Table, keys: RateKeys) -> Traces:
         read = instants(table, [when], keys.unit, keys.dates)
         times, how = elapsed(table, when, read.columns[0]), f"times in {table.label(when)} {read.note}"
     note = f"{table.describe()}: {len(table):,} rates in {table.label(what)}, {how}"
+    doubts = []
     if owner is None:
-        refuse_hidden_series(table, {*used, what}, times.cumsum() if lasting else times)
+        clock = times.cumsum() if lasting else times
+        doubts = hidden_series(table, {*used, what}, clock, rates, can_pool=False)
         series = {name_of_file(table.path): np.arange(len(table))}
     else:
         series = rows_by_name(table, owner)
@@ -131,7 +136,7 @@ def _steps(table: Table, keys: RateKeys) -> Traces:
                 table.path, None, f"carries less than a byte in all{whose}, so nothing would ever arrive."
             )
         traces[name] = Trace([0, *gaps.cumsum().tolist()], [0, *totals.tolist()])
-    return Traces(traces, note)
+    return Traces(traces, note, doubts)
 
 
 def _rate_column(table: Table, given: str | None, others: list[int]) -> int:
@@ -142,7 +147,7 @@ def _rate_column(table: Table, given: str | None, others: list[int]) -> int:
     usual = [i for i in table.matching(_USUAL_RATE) if stem(table.name(i)) != "speed" or i in with_unit]
     if usual:
         return usual[0] if len(usual) == 1 else table.column("rate", None, _USUAL_RATE)
-    numeric = [column for column in others if any(map(is_number, table.head(column)))]
+    numeric = [column for column in others if _could_be_rates(table, column)]
     sole = with_unit or (numeric if table.matching(["speed"]) else others)
     if len(sole) == 1 and not _is_motion(table.name(sole[0])):
         return sole[0]
@@ -150,6 +155,13 @@ def _rate_column(table: Table, given: str | None, others: list[int]) -> int:
         cause = f"{table.label(speeds[0])} could be that of a vehicle. Set `rate` to the link's column."
         raise fault(table.path, None, f"{cause} {table.choices(others)}", "rate")
     return table.column("rate", None, _USUAL_RATE)
+
+
+def _could_be_rates(table: Table, column: int) -> bool:
+    cells = table.head(column)
+    return (
+        any(map(is_number, cells)) and not is_index(cells) and not _NO_RATE.search(plain(table.name(column)))
+    )
 
 
 def _is_motion(name: str) -> bool:

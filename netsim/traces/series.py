@@ -4,9 +4,11 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection
+from typing import Literal
 
 import numpy as np
 
+from netsim.core.settings import Doubt
 from netsim.traces.table import Table
 from netsim.traces.tabular.cells import is_number, is_word, natural
 from netsim.traces.tabular.headings import plain, words
@@ -14,9 +16,13 @@ from netsim.traces.tabular.text import fault, listed
 
 _SERIES_WORD = re.compile(
     "series|metric|variable|name|label|key|id|client|host|hostname|device|node|user|ip|address|peer|probe"
-    "|target|instance|server|source|src|destination|dst|site|region|zone|location|city|country|interface|link"
+    "|target|instance|source|src|dest|destination|dst|site|region|zone|location|city|country|interface|link"
 )
+_CHANGES_UNDER_ONE_CLIENT = {"server", "cell"}  # as in a log of speed tests, or from a drive
 _SAMPLE = 20_000
+_UNLIKE = 1.5  # the ratio of two series' medians past which pooling them matters
+
+_Sign = Literal["proof", "turns", "hint"]
 
 
 def rows_by_name(table: Table, column: int) -> dict[str, np.ndarray]:
@@ -26,52 +32,63 @@ def rows_by_name(table: Table, column: int) -> dict[str, np.ndarray]:
     return dict(sorted(zip(names, rows, strict=True), key=lambda pair: natural(pair[0])))
 
 
-def refuse_hidden_series(
-    table: Table, used: Collection[int | None], times: np.ndarray | None, can_pool: bool = False
-) -> None:
-    """Raise if a column that is not `used` seems to part the rows into series.
+def hidden_series(
+    table: Table, used: Collection[int | None], times: np.ndarray | None, values: np.ndarray, can_pool: bool
+) -> list[str]:
+    """Warnings of columns that are not `used` and may part the `values` into series. Raises if one does.
 
-    `times` order the rows, if anything does. A reader that `can_pool` has the key `pooled` to overrule this;
-    any other asks only where the times show that the rows are not one series.
+    `times` order the rows, if anything does. A reader that `can_pool` has the key `pooled` to overrule the
+    error; any other raises only where the rows are plainly not one series.
     """
-    for column in range(table.width):
-        if column not in used and (names := _series_in(table, column, times, can_pool)):
-            cause = f"{table.label(column)} seems to part the rows into {listed(names, 'group')}."
-            pooling = ", or `pooled: true` to take all rows as one" * can_pool
-            fix = f"Set `client` to {table.name(column) or column + 1} to give each its own series{pooling}."
-            raise fault(table.path, None, f"{cause} {fix}", "client")
-
-
-def _series_in(table: Table, column: int, times: np.ndarray | None, on_a_hint: bool) -> list[str]:
     # The start, the middle and the end, since each series may be one long block.
     starts = (0, max(0, (len(table) - _SAMPLE) // 2), max(0, len(table) - _SAMPLE))
     rows = np.unique([np.arange(start, min(len(table), start + _SAMPLE)) for start in starts])
-    cells: list[str] = table.columns[column].take(rows).to_pylist()
-    names = list(Counter(cells))
+    doubts: list[str] = []
+    for column in sorted(set(range(table.width)) - set(used)):
+        cells: list[str] = table.columns[column].take(rows).to_pylist()
+        if not (sign := _sign_of_series(table, column, cells, None if times is None else times[rows])):
+            continue
+        cause = f"{table.label(column)} seems to part the rows into {listed(list(Counter(cells)), 'group')}."
+        pooling = ", or `pooled: true` to take all rows as one" * can_pool
+        fix = f"Set `client` to {table.name(column) or column + 1} to give each its own series{pooling}."
+        if sign == "proof" or ((can_pool or sign == "turns") and _differ(_by_name(cells, values[rows]))):
+            raise fault(table.path, None, f"{cause} {fix}", "client")
+        doubts.append(Doubt(f"all rows are taken as one series, although {cause} {fix}"))
+    return doubts[:1]
+
+
+def _sign_of_series(table: Table, column: int, cells: list[str], times: np.ndarray | None) -> _Sign | None:
+    names, heading = list(Counter(cells)), words(table.name(column))
     if len(names) < 2 or any(is_number(name) and not name.isdecimal() for name in names):
-        return []
-    heading = plain(table.name(column))
-    if heading in ("series", "metric", "variable") or (on_a_hint and heading in ("src", "source", "from")):
-        return names
-    repeated, worded = 2 * len(names) <= len(cells), all(map(is_word, names))
-    if on_a_hint and repeated and _SERIES_WORD.fullmatch("".join(words(table.name(column))[-1:])):
-        return names
-    if (
-        on_a_hint
-        and repeated
-        and worded
-        and cells == list(itertools.islice(itertools.cycle(names), len(cells)))
-    ):
-        return names  # they take turns
-    if times is None:
-        in_blocks = len(names) == len(list(itertools.groupby(cells)))
-        return names if repeated and worded and (in_blocks or table.width == 2) else []
+        return None
+    if plain(table.name(column)) in ("series", "metric", "variable"):
+        return "proof"
+    if plain(table.name(column)) in ("src", "source", "from") and times is None:
+        return "proof"  # a list of pairs of nodes
+    if 2 * len(names) > len(cells):
+        return None
     # Within each series time only moves on, but across them it repeats or goes back.
-    clock: list[float] = times[rows].tolist()
-    own: dict[str, list[float]] = {name: [] for name in names}
-    for cell, time in zip(cells, clock, strict=True):
-        own[cell].append(time)
-    return names if repeated and not _moves_on(clock) and all(map(_moves_on, own.values())) else []
+    if times is not None and not _moves_on(times.tolist()) and all(map(_moves_on, _by_name(cells, times))):
+        return "proof"
+    worded = all(map(is_word, names))
+    if worded and cells == list(itertools.islice(itertools.cycle(names), len(cells))):
+        return "turns"
+    if _SERIES_WORD.fullmatch("".join(heading[-1:])) and not _CHANGES_UNDER_ONE_CLIENT & set(heading):
+        return "hint"
+    in_blocks = len(names) == len(list(itertools.groupby(cells)))
+    return "hint" if times is None and worded and (in_blocks or table.width == 2) else None
+
+
+def _by_name(cells: list[str], values: np.ndarray) -> list[list[float]]:
+    own: dict[str, list[float]] = {}
+    for cell, value in zip(cells, values.tolist(), strict=True):
+        own.setdefault(cell, []).append(value)
+    return list(own.values())
+
+
+def _differ(series: list[list[float]]) -> bool:
+    medians = [np.nanmedian(own) for own in series if not np.isnan(own).all()]
+    return bool(medians) and bool(max(medians) > _UNLIKE * min(medians))
 
 
 def _moves_on(times: list[float]) -> bool:

@@ -113,7 +113,7 @@ def refuse_strays(table: Table, column: int, times: np.ndarray) -> None:
         years = f"{int(gap / (365.25 * DAY))} years {'before' if early else 'after'}"
         span = format_seconds(np.ptp(others) / SECOND)
         cause = f"lies {years} the other times, which span {span}. Correct it, or remove the row"
-        more = f"; {len(strays) - 1:,} more are like it." if len(strays) > 1 else "."
+        more = f", and {len(strays) - 1:,} more like it." if len(strays) > 1 else "."
         raise table.fault(strays[0], column, cause + more)
 
 

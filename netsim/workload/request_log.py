@@ -12,7 +12,8 @@ from netsim.core.settings import Cast, File, Positive, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import SECOND, format_seconds
 from netsim.traces.form import TableKeys
-from netsim.traces.requests import LogKeys, Ports, Requests, read_anonymous, read_requests
+from netsim.traces.log_columns import Ports
+from netsim.traces.requests import LogKeys, Requests, read_anonymous, read_requests
 from netsim.traces.tabular.dates import Order
 from netsim.traces.tabular.text import counted
 from netsim.workload.arrivals import Arrivals, Block

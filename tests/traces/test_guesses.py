@@ -61,6 +61,10 @@ def test_a_row_with_a_given_name_is_the_header_above_a_row_of_words(save):
         ("OsloPing,LimaPing\n14,30\n18,34\n", MS, "round_trip", True, [[7, 9], [15, 17]]),
         ("PINGAVG\n14\n18\n", MS, "round_trip", True, [[7, 9]]),
         ("osloping\n14\n18\n", MS, "round_trip", True, [[7, 9]]),
+        ("RTTms\n14\n18\n", MS, "round_trip", True, [[7, 9]]),
+        ("50%,95%\n7,20\n9,30\n", MS, "column", "50%", [[7, 9]]),
+        ("lat,lon,foo\n48,11,7\n48,11,9\n", MS, "column", "foo", [[7, 9]]),
+        ("time,city,delay\n1,A,7\n2,A,9\n3,B,70\n4,B,90\n", MS, "client", "city", [[7, 9], [70, 90]]),
         ("avgRTT\n14\n18\n", MS, "round_trip", True, [[7, 9]]),
         ("metric,value\nup,7\ndown,70\nup,9\ndown,90\n", MS, "client", "metric", [[70, 90], [7, 9]]),
         ("ort,time,delay\nA,1,7\nA,3,9\nB,2,70\nB,4,90\n", MS, "client", "ort", [[7, 9], [70, 90]]),
@@ -89,6 +93,17 @@ def test_a_doubt_about_delays_is_a_question_that_its_key_settles(save, text, set
         ("time,status,responseTime\n1,200,7\n2,404,9\n", MS, [[7, 9]]),
         ("Oslo,Linköping\n7,70\n9,90\n", MS, [[7, 9], [70, 90]]),
         ("node1,node2\n7,7000\n9,9000\n", MS, [[7, 9], [7000, 9000]]),
+        ("lan,Lima\n0.25,200\n0.5,210\n", MS, [[0.25, 0.5], [200, 210]]),
+        ("a delay,moon delay\n1,1300\n2,1301\n", MS, [[1, 2], [1300, 1301]]),
+        ("Port Louis,LON\n7,70\n9,90\n", MS, [[7, 9], [70, 90]]),
+        ("Oslo,Marttila\n7,70\n9,90\n", MS, [[7, 9], [70, 90]]),
+        ("queue,cache\n7,70\n9,90\n", {**MS, "names": ["cache", "queue"]}, [[70, 90], [7, 9]]),
+        ("a,bo,cy\n" + "1,2.5,3.5\n" * 4, MS, [[1, 1], [2.5, 2.5], [3.5, 3.5]]),
+        ("c1,c2\n" + "".join(f"{7 + i},5\n" for i in range(9)), MS, [[7, 8], [5, 5]]),
+        (",".join(f"p{i}" for i in range(60)) + "\n" + "7.5," * 59 + "7.5\n", MS, [[7.5, 7.5]]),
+        ("time,request_time\n1,7\n2,9\n", MS, [[7, 9]]),
+        ("time,Server ID,delay\n1,5,7\n2,5,9\n3,6,70\n4,6,90\n", MS, [[7, 9]]),
+        ("Linkoping\n7\n9\n", MS, [[7, 9]]),
         ("shipping\n7\n9\n", MS, [[7, 9]]),
         ("time,note,delay\n1,ok,7\n2,slow,9\n3,ok,8\n4,ok,8\n", MS, [[7, 9]]),
         ("site,delay\nup,7\ndown,9\nup,9\ndown,7\n", {**MS, "pooled": True}, [[7, 9]]),
@@ -109,6 +124,60 @@ def test_columns_taken_for_clients_without_evidence_are_a_warning(save):
     assert not warned("node1,node2\n7,8\n")
 
 
+def doubts(model, clients=1, requests=1):
+    return " ".join(note for note in model.check(cast_of(clients, None, requests)) if isinstance(note, Doubt))
+
+
+def test_groups_with_alike_delays_are_pooled_with_a_warning(save):
+    path = save("time,name,delay\n1,a,7\n2,b,9\n3,b,8\n4,a,8\n")
+    assert delays(path, count=4, **MS) == [[7, 9, 8, 8]]
+    assert "`pooled: true`" in doubts(LatencyTrace(file=path, **MS))
+    assert not doubts(LatencyTrace(file=path, pooled=True, **MS))
+
+
+def test_pings_of_several_hosts_in_one_file_are_a_warning(save):
+    run = "PING {0} (10.0.0.9): 56 data bytes\n64 bytes from {0}: icmp_seq=1 ttl=55 time=14 ms\n"
+    assert "2 hosts (a, b)" in doubts(LatencyTrace(file=save(run.format("a") + run.format("b"))))
+    assert not doubts(LatencyTrace(file=save(run.format("a") * 2)))
+
+
+@pytest.mark.parametrize("start", ["2024-03-14 09:30:0", "171040860"])
+def test_a_time_that_may_be_a_duration_is_a_question(save, start):
+    def log(times):
+        return save("began,user,time\n" + "".join(f"{start}{i},a,{time}\n" for i, time in enumerate(times)))
+
+    assert asked(requests, log([5, 2, 7, 1])) == "time"
+    assert requests(log([5, 2, 7, 1]), time="began")[-1] == ("a", 3)
+    assert requests(log([1, 2, 5, 7]))[-1] == ("a", 6)
+
+
+def test_an_address_is_the_client_only_where_no_other_column_is(save):
+    def log(heading, first, second):
+        return save(f"time,{heading},src_ip\n1,{first},10.0.0.1\n2,{second},10.0.0.2\n")
+
+    assert requests(log("user_id", "", "")) == [("10.0.0.1", 0), ("10.0.0.2", 1)]
+    assert requests(log("host", "a", "b")) == [("a", 0), ("b", 1)]
+    assert asked(requests, log("user", "a", "-")) == asked(requests, log("host", "web", "web")) == "client"
+    assert "every request is by 'web'" in doubts(RequestLog(file=save("time,host,who\n1,web,a\n2,web,b\n")))
+
+
+def test_high_ports_that_last_are_services(save):
+    path = save("time,client\n" + "".join(f"{i},127.0.0.1:{50051 + i % 3}\n" for i in range(12)))
+    assert len(dict(requests(path))) == 3
+
+
+@pytest.mark.parametrize("start", ["2024-03-14 09:30:0", "2024-03-14T09:30:0", "171040860"])
+def test_an_anonymous_log_may_be_bare_times(save, start):
+    log = RequestLog(file=save(f"{start}1\n{start}4\n{start}8\n"), anonymous=True)
+    assert log.span(cast_of(2, requests=3)) == 7
+
+
+def test_an_outage_may_start_at_zero_beside_an_origin(save):
+    path = save("client,from,to\n0,0,1700000005\n1,1700000010,1700000020\n1,1700000030,1700000040\n")
+    model = Intervals(file=path, unit="s", origin="1700000000")
+    assert list(model.timeline(cast_of(2), STREAM, ())(0)) == [(0, 5 * 10**9)]
+
+
 def test_a_last_date_that_was_cut_short_is_refused(save):
     with pytest.raises(InputError, match=r"line 3: '2022-06-2'.*cut short"):
         requests(save("client,time\na,2022-06-25 10:00:00\nb,2022-06-2"))
@@ -121,12 +190,14 @@ def test_a_speed_is_a_rate_only_with_evidence(save):
     assert asked(rates, save("time,Speed (km/h)\n0,50\n1,52\n"), **keys) == "rate"
     assert rates(drive, rate="DL", **keys) == [800]
     assert rates(save("time,speed\n0,900\n1,700\n"), **keys) == [800]
+    assert rates(save(",time,speed,latency\n0,0,900,5\n1,1,700,6\n"), **keys) == [800]
     assert rates(save("time,speed,throughput\n0,50,900\n1,52,700\n"), **keys) == [800]
 
 
 def test_links_take_a_trace_for_each_client(save, tmp_path):
     long = save("time_s,modem,rate_kbps\n0,a,10\n2,a,30\n1,b,50\n3,b,70\n")
     assert asked(rates, long) == "client"
+    assert asked(rates, save("time_s,client,rate_kbps\n0,a,10\n1,b,50\n2,a,30\n3,b,70\n")) == "client"
     assert rates(long, 3, client="modem") == [20, 60, 20]
     save("time_s,rate_kbps\n0,10\n1,30\n", "tram10.csv")
     save("duration_s,rate_kbps\n1,40\n3,80\n", "tram9.csv")

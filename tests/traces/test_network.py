@@ -36,6 +36,7 @@ def delays(file, clients=1, names=None, count=3, **settings):
     start = {} if "server" in settings else {"start": "first"}
     trace = LatencyTrace.model_validate({"file": file, **start, **settings})
     cast = Cast(clients, 1, range(clients), names)
+    list(trace.check(cast))
     own = (trace.delays(STREAM / client, client, cast) for client in cast.members)
     return [[delay / MS for delay in itertools.islice(each, count)] for each in own]
 
@@ -117,6 +118,10 @@ def test_ping_output_with_a_file_for_each_client(save, tmp_path):
 def test_doubtful_latency_is_refused(save, text, settings, message):
     with pytest.raises(ValueError, match=message):
         delays(save(text), **settings)
+
+
+def test_one_link_trace_keeps_the_identity_that_saved_runs_have(save):
+    assert identity(RateTrace(file=save("1\n2\n")))["file"] == "file"
 
 
 def test_starts_draws_and_spells_have_the_right_distributions(save):

@@ -24,6 +24,7 @@ _KINDS = {b"PAR1\x15": "Parquet", b"PK\x03\x04": "a workbook"}
 _NOT_TAKEN = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx or CSV",
     b"\x93NUMPY": "a NumPy array. Save it with numpy.savetxt",
+    b"ARROW1\0": "a Feather file. Save it as Parquet, or give its DataFrame from Python",
     b"BZh91AY": "packed with bzip2. Unpack it, or use gzip",
     b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
