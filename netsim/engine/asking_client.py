@@ -29,10 +29,6 @@ class AskingHost(ClientHost):
         self._asked.clear()
         super().abandon(messages, fate)
 
-    def receive(self, message: Message) -> None:
-        super().receive(message)
-        self._take_outcome()
-
     def serve_queue(self) -> None:
         self._take_outcome()
         super().serve_queue()
