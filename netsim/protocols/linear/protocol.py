@@ -119,6 +119,7 @@ class Linear(Protocol):
             if isinstance(self.codec, Float64 | Float32 | Raw):  # any other is the point of the protocol
                 yield Choice("codec", ("float64", "float32", "raw"))
             yield Choice("on_join", ("blank", "fetch"))
+            yield Choice("while_waiting", ("continue", "queue"))
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         conservative = not self.sharing.sends or (self.codec.conservative and not self.merge)

@@ -118,8 +118,8 @@ def test_tunable_keys_are_as_a_scenario_writes_them():
         return [one.key for one in settings(protocol).tunable_keys(Task(4, 100, 2, 2), 10)]
 
     counting = {"upload": {"type": "count", "every": 3}}
-    assert keys({"type": "dislinucb"}) == ["threshold", "codec", "on_join"]
-    assert keys({"type": "frugal-linucb"}) == ["price", "on_join"]
+    assert keys({"type": "dislinucb"}) == ["threshold", "codec", "on_join", "while_waiting"]
+    assert keys({"type": "frugal-linucb"}) == ["price", "on_join", "while_waiting"]
     assert keys({"type": "async-linucb"} | counting)[:2] == ["upload.every", "gamma_down"]
     assert keys(linear("thompson", "pushes"))[:2] == ["sharing.gamma_up", "sharing.gamma_down"]
     assert (
