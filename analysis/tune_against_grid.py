@@ -1,15 +1,16 @@
-"""Does `netsim tune` find what an exhaustive grid does, in a quarter of its runs?
+"""Does `netsim tune` find what an exhaustive grid does, and keep its promises on unseen seeds?
 
     python analysis/tune_against_grid.py [--out DIR] [--jobs N]
 
-The grid and the search get the same keys and ranges. Each picks a setting for each budget, and both
-picks are then run on a seed that neither saw. The search is repeated on several seeds.
+The grid has every combination of choices, at evenly spaced values of each range that the search has.
+Each picks a setting, and both picks then run on a seed that neither saw.
 """
 
 import argparse
+import contextlib
+import io
+import itertools
 import json
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,134 +18,193 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-import netsim
+from netsim.report.analysis.statistics import estimate, paired
+from netsim.report.tuning.demands import Demands
+from netsim.scenario.load import load_study
+from netsim.study.progress import Tally
+from netsim.study.tune.bench import Bench, Setting
+from netsim.study.tune.command import tune_command
+from netsim.study.tune.flags import read_demands
+from netsim.study.tune.knobs import Values
+from netsim.study.tune.space import SearchSpace, spaces
+from netsim.study.workers.local import this_machine
 
-SITUATION = {
-    "clients": 10,
-    "requests": 2000,
-    "problem": {"type": "linear", "dimension": 5, "arms": 10, "noise": 0.1},
-    "arrivals": {"type": "random", "rate": "20/s"},
-    "network": {"latency": {"type": "lognormal", "median": "200 ms", "sigma": 0.5}},
-}
-PROTOCOLS = {
-    "async": {"type": "async-fedsuplinucb", "confidence_scale": 0.05},
-    "sync": {"type": "sync-fedsuplinucb", "confidence_scale": 0.05},
-}
 GRID_SEED, UNSEEN_SEED = 1000, 2000
 
 
 @dataclass(frozen=True)
-class Design:
-    situation: Mapping[str, Any]
-    grid: Mapping[str, Sequence[float]]
-    """Each key's values. The search ranges from the first to the last."""
-    grid_replicates: int
-    search: Mapping[str, int]
-    """The scenario's `replicates`, `tune.trials` and `tune.confirm`."""
-    budgets: Sequence[int]
-    """In bytes a second, for the heaviest client."""
-    seeds: Sequence[int]
-    unseen_replicates: int
+class Situation:
+    """A scenario with one protocol, what is asked of it, and the sizes of the comparison."""
+
+    scenario: Mapping[str, Any]
+    budget: str
+    binds: str = "client"
+    every: str | None = None
+    limits: Sequence[str] = ()
+    thresholds: int = 12
+    """The grid's values of each throttle. Any other range has three."""
+    grid_replicates: int = 8
+    seeds: Sequence[int] = (10, 11, 12)
+    unseen_replicates: int = 50
+
+    @property
+    def demands(self) -> Demands:
+        return read_demands(self.budget, self.binds, self.every, self.limits)
 
 
-def steps(low: float, high: float, count: int) -> list[float]:
-    return [float(f"{value:.3g}") for value in np.geomspace(low, high, count)]
+COMMON = {"replicates": 2, "requests": 800}
+SITUATIONS = {
+    "late rewards": Situation(
+        COMMON
+        | {
+            "clients": 16,
+            "problem": {"type": "linear", "dimension": 8, "arms": 6, "noise": 0.2},
+            "arrivals": {"type": "random", "rate": "2/s"},
+            "network": {"profile": "4g"},
+            "feedback": {"delay": {"type": "lognormal", "median": "15 s"}, "window": "2 min"},
+            "protocols": {"p": {"type": "fedlinucb", "beta": 0.4}},
+        },
+        budget="3 kB/min",
+        every="2 min",
+    ),
+    "tastes": Situation(
+        COMMON
+        | {
+            "clients": 12,
+            "problem": {"type": "linear", "dimension": 6, "arms": 8, "noise": 0.2, "tastes": {"own": 0.1}},
+            "arrivals": {"type": "random", "rate": "5/s"},
+            "network": {"latency": "80 ms"},
+            "protocols": {
+                "p": {"type": "linear", "learner": "thompson", "sharing": "rounds", "codec": "float32"}
+            },
+            "tune": {"ranges": {"protocols.p.learner.scale": {"from": 0.02, "to": 0.5}}},
+        },
+        budget="1.5 kB/min",
+        limits=["wait_p99_s <= 200 ms"],
+    ),
+    "crashes": Situation(
+        COMMON
+        | {
+            "clients": 10,
+            "problem": {"type": "linear", "dimension": 4, "arms": 12, "noise": 0.3},
+            "arrivals": {"type": "random", "rate": "4/s"},
+            "network": {"latency": {"type": "lognormal", "median": "120 ms"}},
+            "availability": {"type": "on-off", "mean_up": "50 s", "mean_down": "5 s", "effect": "crash"},
+            "protocols": {"p": {"type": "async-linucb", "beta": 0.5, "codec": "float32"}},
+        },
+        budget="20 kB/min",
+        binds="server",
+        every="1 min",
+        limits=["server_peak_bytes_per_s <= 8 kB/s"],
+        thresholds=6,
+    ),
+}
 
 
-FULL = Design(
-    SITUATION,
-    grid={
-        "protocols.async.threshold": steps(0.01, 1000, 14),
-        "protocols.async.confidence_scale": steps(0.01, 0.3, 5),
-        "protocols.sync.threshold": steps(0.1, 3000, 14),
-        "protocols.sync.confidence_scale": steps(0.01, 0.3, 5),
-    },
-    grid_replicates=10,
-    search={"replicates": 3, "tune.trials": 30, "tune.confirm": 10},
-    budgets=(100, 250, 600),
-    seeds=range(10, 14),
-    unseen_replicates=40,
-)
+def grid_of(space: SearchSpace, thresholds: int) -> list[Values]:
+    settings = []
+    for combination in space.combinations():
+        values, scales = space.settle(combination)
+        axes = [
+            [knob.at(float(at)) for at in np.linspace(0, 1, thresholds if knob.throttle else 3)]
+            for knob in scales
+        ]
+        settings += [dict(zip(scales, point, strict=True)) | values for point in itertools.product(*axes)]
+    return settings
 
 
-def measured(results: netsim.Results) -> pd.DataFrame:
-    """The runs, with what the heaviest client moves in a second."""
-    runs = results.runs.set_index("run")
-    return runs.assign(rate=results.clients.groupby("run")["bytes_total"].max() / runs["span_s"])
+def measure(
+    situation: Situation,
+    seed: int,
+    replicates: int,
+    settings: Sequence[Values],
+    parts: Path,
+    jobs: int | None,
+) -> list[Setting]:
+    """Run these settings of the situation's protocol on this seed."""
+    study = load_study(situation.scenario, {"seed": seed})
+    parts.mkdir(parents=True, exist_ok=True)
+    with this_machine(study, jobs) as launch:
+        bench = Bench(
+            {"search": range(replicates)},
+            situation.demands,
+            parts,
+            launch,
+            Tally(lambda _: None),
+            lambda: None,
+        )
+        space = spaces(study)[0]
+        measured = list(dict.fromkeys(bench.setting(space, values) for values in settings))
+        bench.measure(measured, "search")
+    return measured
 
 
-def error(values: pd.Series) -> float:
-    """Half the width of the 95% interval of the mean."""
-    return float(stats.t.ppf(0.975, len(values) - 1) * values.sem())
-
-
-def grid_best(runs: pd.DataFrame, keys: Sequence[str], budget: int) -> pd.DataFrame:
-    """The runs of the setting with the least regret, of those that never go over the budget."""
-    settings = [own for _, own in runs.groupby(["protocol", *keys], dropna=False)]
-    fitting = [own for own in settings if own["rate"].max() <= budget]
-    return min(fitting, key=lambda own: own["regret_offered"].mean())
-
-
-def tune(
-    scenario: Path, overrides: Mapping[str, int], budget: int, out: Path, jobs: int | None
-) -> dict[str, Any]:
-    command = [
-        sys.executable,
-        "-m",
-        "netsim",
-        "tune",
-        str(scenario),
-        "--budget",
-        f"{budget} B/s",
-        "--out",
-        str(out),
-    ]
-    command += [f"{key}={value}" for key, value in overrides.items()] + (
-        ["--jobs", str(jobs)] if jobs else []
-    )
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+def tune(situation: Situation, seed: int, out: Path, jobs: int | None) -> dict[str, Any]:
+    """Run the command, and return its `tuning.json`."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        asked = situation.budget, situation.binds
+        tune_command(
+            situation.scenario,
+            {"seed": seed},
+            *asked,
+            out,
+            jobs,
+            every=situation.every,
+            limits=situation.limits,
+        )
     return json.loads((out / "tuning.json").read_text(encoding="utf-8"))
 
 
-def compare(design: Design, out: Path, jobs: int | None) -> pd.DataFrame:
-    """A row for each budget and seed of the search."""
-    labels = {key.split(".")[1] for key in design.grid}
-    base = {**design.situation, "protocols": {label: PROTOCOLS[label] for label in sorted(labels)}}
-    swept = base | {"seed": GRID_SEED, "replicates": design.grid_replicates, "sweep": design.grid}
-    grid = measured(netsim.run(swept, out=out / "grid", jobs=jobs, report=False))
-    ranges = {key: {"from": values[0], "to": values[-1]} for key, values in design.grid.items()}
-    scenario = out / "search.yaml"
-    scenario.write_text(json.dumps(base | {"tune": {"ranges": ranges}}), encoding="utf-8")
-    unseen = {"seed": UNSEEN_SEED, "replicates": design.unseen_replicates}
-    rows = []
-    for budget in design.budgets:
-        best = grid_best(grid, list(design.grid), budget)
-        label, values = best["protocol"].iloc[0], best[list(design.grid)].iloc[0].dropna().to_dict()
-        alone = base | unseen | {"protocols": {label: PROTOCOLS[label]}}
-        by_grid = measured(netsim.run(alone, values, jobs=jobs))
-        for seed in design.seeds:
-            folder = out / f"tune-{budget}-{seed}"
-            found = tune(scenario, {**design.search, "seed": seed}, budget, folder, jobs)
-            by_search = measured(netsim.run(folder / "recommended.yaml", unseen, jobs=jobs))
-            excess = pd.Series(by_search["regret_offered"].to_numpy() - by_grid["regret_offered"].to_numpy())
-            rows.append(
-                {
-                    "budget": budget,
-                    "seed": seed,
-                    "grid_pick": label,
-                    "tune_pick": found["recommended"]["protocol"],
-                    "grid_runs": len(grid),
-                    "tune_runs": found["runs"],
-                    "grid_regret": by_grid["regret_offered"].mean(),
-                    "grid_error": error(best["regret_offered"]),
-                    "excess": excess.mean(),
-                    "excess_error": error(excess),
-                    "grid_over": int((by_grid["rate"] > budget).sum()),
-                    "tune_over": int((by_search["rate"] > budget).sum()),
-                }
-            )
+def kept(setting: Setting, demands: Demands) -> int:
+    """The runs that ended well, and kept to the budget, its windows and the limits."""
+    return sum(
+        run.row["status"] == "ok" and all(limit.holds(run.number(limit.column)) for limit in demands.limits)
+        for run in setting.measurements["search"]
+    )
+
+
+def compare(situation: Situation, out: Path, jobs: int | None) -> pd.DataFrame:
+    """A row for each seed of the search."""
+    demands, space, parts = situation.demands, spaces(load_study(situation.scenario))[0], out / "parts"
+
+    def unseen(values: Values) -> Setting:
+        return measure(situation, UNSEEN_SEED, situation.unseen_replicates, [values], parts, jobs)[0]
+
+    grid = measure(
+        situation, GRID_SEED, situation.grid_replicates, grid_of(space, situation.thresholds), parts, jobs
+    )
+    best = min(
+        (one for one in grid if one.fits("search", demands.limits)), key=lambda one: one.regret("search")
+    )
+    by_grid, knobs, rows = (
+        unseen(best.values),
+        {".".join(map(str, knob.key)): knob for knob in space.knobs},
+        [],
+    )
+    for seed in situation.seeds:
+        found = tune(situation, seed, out / f"tune-{seed}", jobs)
+        by_search = unseen({knobs[key]: value for key, value in found["recommended"]["values"].items()})
+        excess = paired(by_search.column(space.score, "search"), by_grid.column(space.score, "search"))
+        rows.append(
+            {
+                "seed": seed,
+                "grid_runs": len(grid) * situation.grid_replicates,
+                "tune_runs": found["runs"],
+                "grid_regret": by_grid.regret("search"),
+                "grid_error": estimate(best.column(space.score, "search")).half,
+                "excess": excess.mean,
+                "excess_error": excess.half,
+                "bytes_ratio": by_search.mean("bytes_per_s", "search")
+                / by_grid.mean("bytes_per_s", "search"),
+                "check_kept": found["check"]["kept"] / found["check"]["runs"],
+                "promised": found["check"]["at_least"],
+                "tune_kept": kept(by_search, demands) / situation.unseen_replicates,
+                "grid_kept": kept(by_grid, demands) / situation.unseen_replicates,
+                "grid_pick": best.text,
+                "tune_pick": by_search.text,
+            }
+        )
     return pd.DataFrame(rows)
 
 
@@ -153,13 +213,16 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("results", "tune-against-grid"))
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    table = compare(FULL, arguments.out, arguments.jobs)
-    table.to_csv(arguments.out / "comparison.csv", index=False)
-    print(table.round(1).to_string(index=False))
-    within, unseen = (table["excess"] <= table["grid_error"]).sum(), len(table) * FULL.unseen_replicates
-    print(f"\nWithin the grid's sampling error of its best: {within} of {len(table)} searches")
+    tables = {}
+    for name, situation in SITUATIONS.items():
+        tables[name] = compare(situation, arguments.out / name.replace(" ", "-"), arguments.jobs)
+        print(name, tables[name].round(2).to_string(index=False), sep="\n", flush=True)
+    table = pd.concat(tables, names=["situation", None]).droplevel(1)
+    table.to_csv(arguments.out / "comparison.csv")
+    print(f"\nOf {len(table)} searches:")
+    print(f"  within the grid's sampling error of its best: {(table['excess'] <= table['grid_error']).sum()}")
+    print(f"  kept to the limits as often as promised: {(table['tune_kept'] >= table['promised']).sum()}")
     print(f"Most runs of a search: {(table['tune_runs'] / table['grid_runs']).max():.0%} of the grid's")
-    print(f"Over the budget on the unseen seed: {table['tune_over'].sum()} of {unseen} runs")
 
 
 if __name__ == "__main__":

@@ -81,8 +81,8 @@ def _ranges(given: Any) -> tuple[Range, ...]:
 
 
 class TuneSettings(Settings):
-    trials: Annotated[int, Field(ge=2, le=10_000)] = 30
-    """The settings tried for each protocol."""
+    trials: Annotated[int, Field(ge=2, le=10_000)] | None = None
+    """The most settings tried for each protocol. By default, as many as its keys need."""
     confirm: Annotated[int, Field(ge=2, le=10_000)] = 10
     """The fresh replicates on which finalists are compared, and as many again to measure the best."""
     ranges: Annotated[tuple[Any, ...], PlainValidator(_ranges)] = ()

@@ -58,8 +58,8 @@ def input_hashes(settings: RunSettings, plugins: Iterable[Path]) -> frozenset[st
     return frozenset(map(digest, [*plugins, *files]))
 
 
-def plan_runs(study: Study) -> list[PlannedRun]:
-    """Every run that the study may need."""
+def plan_runs(study: Study, replicates: range | None = None) -> list[PlannedRun]:
+    """Every run that the study may need, or else its runs on these replicates."""
     runs = []
     for point in study.points:
         key, inputs = study.key(point.settings), input_hashes(point.settings, study.settings.plugins)
@@ -68,7 +68,7 @@ def plan_runs(study: Study) -> list[PlannedRun]:
         # An id is the same whatever else the study holds.
         about = [key, point.protocol, sorted((one.text, one.labels[at]) for one, at in point.steps.items())]
         stem = f"{slug(point.protocol, 'run')}-{hashlib.sha256(json.dumps(about).encode()).hexdigest()[:10]}"
-        for replicate in range(study.settings.replicates.max):
+        for replicate in replicates or range(study.settings.replicates.max):
             own = {kind: f"{twin}-r{replicate}" for kind, twin in twin_keys.items()}
             runs.append(
                 PlannedRun(f"{stem}-r{replicate}", point, replicate, f"{key}-r{replicate}", inputs, own)

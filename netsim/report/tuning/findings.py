@@ -1,158 +1,230 @@
-"""What a search for the best settings found, in words."""
+"""The first screen: what to deploy, what it gains, what it costs, and what was assumed."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import pandas as pd
+from netsim.report.analysis.measures import counted, describe, listed
+from netsim.report.analysis.statistics import estimate, proportion
+from netsim.report.tuning.comparisons import BASELINES, Comparison, comparisons, gain, name_of, regret_of
+from netsim.report.tuning.demands import BYTES, TIME, Limit, Window
+from netsim.report.tuning.record import Pick, Tuning, title
 
-from netsim.core.units import format_seconds
-from netsim.report.analysis.measures import Measure, counted, describe, number, percent
-from netsim.report.analysis.statistics import Estimate, estimate, paired, proportion
+Finding = tuple[str, str]
+"""A claim and its evidence."""
 
-
-@dataclass(frozen=True)
-class Tuning:
-    name: str
-    description: str
-    runs: pd.DataFrame
-    """Of every stage. `setting` numbers the settings, and `values` gives them in words."""
-    budget: float
-    """In bytes a second of the log's own time."""
-    period: tuple[float, str]
-    """The seconds and name of the unit of time that the budget was given in."""
-    binds: str
-    score: str
-    """The column that ranks."""
-    chosen: int | None
-    """The recommendation, or else the cheapest setting. None if every setting stalled or failed."""
-    fits: bool
-    references: frozenset[str]
-    searched: Mapping[str, str]
-    """For each protocol, its keys and their ranges."""
-    speedup: float
-    scenario: str
-    readings: Sequence[str] = ()
-    """What was understood of each file."""
-    doubts: Sequence[str] = ()
-    """Warnings about the files."""
-
-    @cached_property
-    def checked(self) -> dict[int, pd.DataFrame]:
-        """The runs of each setting that was measured after the choice was made; the chosen one first."""
-        groups = dict(list(self.runs[self.runs["stage"] == "check"].groupby("setting")))
-
-        def place(one: int) -> tuple[bool, bool, float]:
-            runs = groups[one]
-            return one != self.chosen, runs["protocol"].iloc[0] in self.references, runs[self.score].mean()
-
-        return {one: groups[one] for one in sorted(groups, key=place)}
-
-    @property
-    def regret(self) -> Measure:
-        return describe(self.score)
-
-    @property
-    def traffic(self) -> Measure:
-        who = "heaviest client" if self.binds == "client" else "server"
-        period = {"s": "second", "min": "minute", "h": "hour"}.get(self.period[1], self.period[1])
-        return Measure("bytes_per_s", f"{who}'s traffic per {period}", "B")
-
-    def rate(self, bytes_per_s: float) -> str:
-        return f"{self.traffic.text(bytes_per_s * self.period[0])}/{self.period[1]}"
-
-    def over(self, runs: pd.DataFrame) -> int:
-        return int((runs["bytes_per_s"] > self.budget).sum())
-
-    def behind(self, runs: pd.DataFrame) -> Estimate:
-        """How much more regret these checked runs have than the chosen setting's."""
-        chosen = next(iter(self.checked.values()))
-        return paired(runs[self.score].to_numpy(), chosen[self.score].to_numpy())
+_LOAD = describe("server_peak_bytes_per_s")
+_WORTH_PROMISING = 2 / 3
+_RUNS_FOR_NINE_IN_TEN = 36
+_WAYS = {"none": "Each client learns alone.", "server": "The server makes every decision."}
+_MEANINGS = {
+    ("codec", "float64"): "numbers travel in 8 bytes",
+    ("codec", "float32"): "numbers travel in 4 bytes",
+    ("codec", "raw"): "a client sends its observations themselves",
+    ("codec", "compact"): "numbers are rounded and packed",
+    ("on_join", "blank"): "a new client starts with no model",
+    ("on_join", "fetch"): "a new client asks the server for its model",
+    ("while_waiting", "continue"): "requests do not wait for the server",
+    ("while_waiting", "queue"): "requests wait while the server's answer is due",
+    ("while_waiting", "drop"): "requests are dropped while the server's answer is due",
+}
 
 
-def title(runs: pd.DataFrame) -> str:
-    first = runs.iloc[0]
-    return f"{first['protocol']} " + (f"with {first['values']}" if first["values"] else "as written")
+class Promise(NamedTuple):
+    """How often the recommendation keeps to all that was asked."""
+
+    kept: int
+    runs: int
+    at_least: float
+    """The share of further runs, with 95% confidence."""
 
 
-def _verdict(tuning: Tuning, runs: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    count, over, budget = len(runs), tuning.over(runs), tuning.rate(tuning.budget)
-    regret = (
-        f"On {count:,} replicates that had no part in the choice, "
-        f"its {tuning.regret.name} is {tuning.regret.text(estimate(runs[tuning.score]))}."
-    )
-    spent = (
-        f"The {'heaviest client' if tuning.binds == 'client' else 'server'} moves "
-        f"{tuning.rate(runs['bytes_per_s'].mean())} on average, "
-        f"and {tuning.rate(runs['bytes_per_s'].max())} at most."
-    )
-    if not tuning.fits:
-        yield f"Nothing that was tried keeps to {budget}.", "Raise the budget, or widen the ranges."
-        yield f"The cheapest setting found is {title(runs)}.", f"{spent} {regret}"
-        return
-    yield f"Deploy {title(runs)}.", regret
-    low, high = proportion(over, count)
-    claim = f"It went over {budget} in {over:,} of them." if over else f"It kept to {budget} in all of them."
-    chance = f"between {percent(low)} and {percent(high)}" if over else f"below {percent(high)}"
-    yield claim, f"{spent} The chance that a run goes over is {chance}."
+def promise(tuning: Tuning) -> Promise:
+    """From the fresh runs alone."""
+    kept, runs = tuning.kept(tuning.chosen), len(tuning.chosen)
+    return Promise(kept, runs, math.floor(100 * proportion(kept, runs)[0]) / 100)
 
 
-def _comparison(tuning: Tuning, runs: pd.DataFrame) -> tuple[str, str]:
-    name, lead, noun = title(runs), tuning.behind(runs), tuning.regret.name
-    difference = tuning.regret.text(lead._replace(mean=abs(lead.mean)))
-    if not lead.excludes_zero:
-        claim = f"The data cannot tell it from {name}."
+def hides_breach(tuning: Tuning) -> bool:
+    """Whether a run that keeps to the budget on average goes over it in one unit of its time."""
+    runs, demands = tuning.chosen, tuning.demands
+    return bool(((runs[demands.unit.over] > 0) & (runs["bytes_per_s"] <= demands.bytes_per_s)).any())
+
+
+def _deploy(tuning: Tuning, pick: Pick) -> Finding:
+    label = tuning.chosen["protocol"].iloc[0]
+    said = [f"{label} is your protocol of the type `{pick.type}`."] * (label != pick.type)
+    said += filter(None, [_WAYS.get(tuning.sharing[label] or "")])
+    if pick.throttles:
+        keys = listed(f"`{key}`" for key in pick.throttles)
+        said.append(f"{keys} set{'s' * (len(pick.throttles) == 1)} how much is sent.")
+    meanings = [_MEANINGS[pair] for pair in pick.values.items() if pair in _MEANINGS]
+    said += [f"With these values, {listed(meanings)}."] * bool(meanings)
+    return f"Deploy {title(tuning.chosen)}.", " ".join(said)
+
+
+def _breaches(tuning: Tuning) -> list[str]:
+    runs = tuning.chosen
+    counts = {
+        limit: sum(not limit.holds(value) for value in runs[limit.column]) for limit in tuning.demands.limits
+    }
+    said = [f"broke {limit.text} in {count:,}" for limit, count in counts.items() if count]
+    unsound = int((runs["status"] != "ok").sum())
+    return said + [f"stalled or failed in {unsound:,}"] * bool(unsound)
+
+
+def _reliability(tuning: Tuning) -> Finding:
+    demands, (kept, count, at_least), runs = tuning.demands, promise(tuning), tuning.chosen
+    asked, unit = listed((limit.text for limit in demands.limits), 99), demands.unit.name
+    if kept < count:
+        claim = (
+            f"It kept to {asked} in only {kept:,} of {count:,} fresh runs: it {listed(_breaches(tuning))}."
+        )
+    elif hides_breach(tuning):
+        claim = f"In all {count:,} fresh runs it met {asked}, but not in every single {unit}."
     else:
-        claim = f"It {'beats' if lead.mean > 0 else 'trails'} {name}."
-    evidence = f"That has {difference} {'less' if lead.mean < 0 else 'more'} {noun}"
-    if runs["protocol"].iloc[0] in tuning.references:
-        return claim, f"{evidence}, with all data at once and for free, so it cannot be deployed."
-    over = (
-        f", over the budget in {tuning.over(runs):,} of {len(runs):,} replicates" if tuning.over(runs) else ""
+        claim = f"It kept to {asked} in all {count:,} fresh runs."
+    if at_least >= _WORTH_PROMISING:
+        what = listed(limit.text for limit in demands.limits) if hides_breach(tuning) else "that"
+        outlook = f"Count on {what} in at least {100 * at_least:.0f} of 100 such runs (95% confidence)."
+    elif kept < count:
+        outlook = "Do not count on it: if this is a hard limit, ask for less than you have."
+    else:
+        outlook = (
+            f"That is too few to say how often it will; `tune.confirm={_RUNS_FOR_NINE_IN_TEN}` "
+            "could show 9 runs in 10."
+        )
+    meaning = (
+        "A fresh run is a simulation that had no part in the choice: "
+        f"{counted(int(runs['requests'].max()), 'request')} from {counted(tuning.clients, 'client')} "
+        f"over {TIME.text(runs['log_span_s'].mean())}."
     )
-    return claim, f"{evidence}, at {tuning.rate(runs['bytes_per_s'].mean())}{over}."
+    return claim, f"{outlook} {meaning}"
 
 
-def findings(tuning: Tuning) -> list[tuple[str, str]]:
-    """Each is a claim and its evidence."""
-    if tuning.chosen is None:
-        return [("No setting can be recommended.", "Every one that was tried stalled or failed.")]
-    chosen, *others = tuning.checked.values()
-    found = list(_verdict(tuning, chosen))
-    if tuning.fits:
-        found += [_comparison(tuning, runs) for runs in others if math.isfinite(tuning.behind(runs).mean)]
-    return found
+def _worst_window(tuning: Tuning, window: Window) -> str:
+    runs = tuning.chosen
+    worst = runs.loc[runs[window.bytes].idxmax()]
+    size, who = (
+        BYTES.text(worst[window.bytes]),
+        "any client" if tuning.demands.binds == "client" else "the server",
+    )
+    if runs["log_span_s"].max() < window.seconds:
+        return f"No run lasts a whole {window.name}; in one run, the most that {who} moves is {size}."
+    return (
+        f"The worst {window.name} of {who} has {size}, where the budget gives {BYTES.text(window.allowed)}."
+    )
 
 
-def cautions(tuning: Tuning) -> Iterator[str]:
-    runs = tuning.runs
-    for status in ("failed", "stalled"):
-        for label, own in runs[runs["status"] == status].groupby("protocol", sort=False):
-            yield (
-                f"{counted(len(own), 'run')} of {label} {status}, for example: {own['reason'].iloc[0]}. "
-                "Such a setting is not chosen."
+def _data(tuning: Tuning, rivals: list[Comparison]) -> Finding:
+    runs, demands = tuning.chosen, tuning.demands
+    if not runs["bytes_total"].any():
+        return "Data: it sends nothing.", ""
+    said = [f"That is up and down together; the costliest run has {demands.rate(runs['bytes_per_s'].max())}."]
+    said += [
+        _worst_window(tuning, window) for window in {one.seconds: one for one in demands.windows}.values()
+    ]
+    for one in rivals:
+        if "least regret" in one.roles and one.runs["bytes_per_s"].mean() > runs["bytes_per_s"].mean():
+            said.append(
+                f"It was chosen as the cheapest of near equals: the one that led them takes "
+                f"{demands.rate(one.runs['bytes_per_s'].mean())}, and has {regret_of(tuning, one)}."
             )
-    if tuning.chosen is None:
-        return
-    chosen = tuning.checked[tuning.chosen]
-    if unsound := int((chosen["status"] != "ok").sum()):
-        yield f"Once chosen, the setting stalled or failed in {unsound:,} of {len(chosen):,} replicates."
-    if chosen["regret_offered"].mean() >= 0.95 * chosen["random_regret"].mean():
-        yield "The setting is no better than random play. Give `confidence_scale` or `beta` a range."
-    if chosen["bytes_per_s"].max() == 0:
-        yield "The setting never communicates: no sharing that was tried both fits and helps."
-    if chosen["unserved_share"].mean() > 0:
-        yield f"The setting leaves {percent(chosen['unserved_share'].mean())} of requests unserved."
-    span = chosen["log_span_s"].mean()
-    if span < tuning.period[0] / 2 and chosen["bytes_per_s"].any():
-        yield (
-            f"A run covers {format_seconds(span)}, so the budget allows "
-            f"{tuning.traffic.text(tuning.budget * span)} in it. Traffic is heaviest while learning starts, "
-            "so over a longer time the rate may be lower."
+    return (
+        f"Data: the {demands.payer} moves {demands.rate(runs['bytes_per_s'].mean())} on average.",
+        " ".join(said),
+    )
+
+
+def _waiting(tuning: Tuning, rivals: list[Comparison]) -> Finding:
+    mean, tail = (tuning.chosen[column] for column in ("wait_mean_s", "wait_p99_s"))
+    if not mean.max() > 0:
+        return "Waiting: no request waits for its decision.", ""
+    claim = f"Waiting: the slowest 1% of requests wait {TIME.text(tail.mean())} or more for a decision."
+    said = [
+        f"In the worst run that is {TIME.text(tail.max())}, and the mean wait is {TIME.text(mean.mean())}."
+    ]
+    if not tail.max() > 0:
+        claim = "Waiting: under 1% of requests wait for a decision."
+        said = [f"The mean wait, over all requests, is {TIME.text(mean.mean())}."]
+    for one in rivals:
+        if "quick" in one.roles:
+            wait = one.runs["wait_mean_s"].mean()
+            aim = f"For a mean wait of {TIME.text(wait)}" if wait else "For no waiting"
+            said.append(f"{aim}, take {name_of(tuning, one.runs)}. It has {regret_of(tuning, one)}.")
+    return claim, " ".join(said)
+
+
+def _server(tuning: Tuning) -> Finding:
+    peak, most = (tuning.chosen[column].max() for column in (_LOAD.column, "peak_open_exchanges"))
+    if not peak:
+        return "Server load: none.", ""
+    waiting = (
+        f" Up to {counted(int(most), 'client')} at once wait{'s' * int(most == 1)} for its answer."
+        if most > 0
+        else ""
+    )
+    evidence = f"That is its busiest second in any fresh run, in and out together.{waiting}"
+    return f"Server load: {_LOAD.text(peak)} at the peak.", evidence
+
+
+def _worst(tuning: Tuning, limit: Limit) -> str:
+    values, measure = tuning.chosen[limit.column], describe(limit.column)
+    worst = values.min() if limit.comparison.startswith(">") else values.max()
+    return f"`{limit.column}` is {measure.text(worst) if math.isfinite(worst) else 'not measured'}"
+
+
+def _regret(tuning: Tuning) -> Finding:
+    runs, measure = tuning.chosen, tuning.regret
+    meaning = "Regret is the reward that a run loses against always making the best choice"
+    if tuning.score == "regret_offered":
+        meaning += f"; choosing at random loses {measure.text(runs['random_regret'].mean())}."
+    else:
+        meaning += ", here counted after the `warmup`."
+    claim = f"Its {measure.name} is {measure.text(estimate(runs[tuning.score]))}."
+    return claim, f"{meaning} Each ± is a 95% interval of a mean over the fresh runs."
+
+
+def _gains(tuning: Tuning, rivals: list[Comparison]) -> Iterator[Finding]:
+    for role in BASELINES:
+        yield from (gain(tuning, one) for one in rivals if one.baseline == role)
+    if "none" not in tuning.sharing.values() and tuning.chosen["bytes_total"].any():
+        yield "The gain over learning alone is not known.", "To see it, add a protocol with `sharing: none`."
+
+
+def _nothing_fits(tuning: Tuning) -> Iterator[Finding]:
+    demands, count = tuning.demands, len(tuning.chosen)
+    asked = listed((limit.text for limit in demands.limits), 99)
+    advice = (
+        "Raise the budget, ease a limit, or widen the ranges."
+        if demands.others
+        else "Raise the budget, or widen the ranges."
+    )
+    yield f"Nothing that was tried keeps to {asked}.", advice
+    breaches = listed(_breaches(tuning))
+    outcome = (
+        f"Of {count:,} fresh runs, it {breaches}."
+        if breaches
+        else f"It fitted in all {count:,} fresh runs, but not in an earlier one."
+    )
+    nearest = "setting that breaks the fewest limits" if demands.others else "setting found"
+    yield f"The cheapest {nearest} is {title(tuning.chosen)}.", outcome
+
+
+def findings(tuning: Tuning) -> list[Finding]:
+    """For someone who reads nothing else."""
+    if tuning.pick is None:
+        return [("No setting can be recommended.", "Every one that was tried stalled or failed.")]
+    rivals = comparisons(tuning)
+    found = [_deploy(tuning, tuning.pick)] if tuning.fits else list(_nothing_fits(tuning))
+    if tuning.chosen["bytes_per_s"].isna().all():
+        return [*found, ("Every fresh run of it failed.", "Nothing is known of its gain or its cost.")]
+    if tuning.fits:
+        found += [_reliability(tuning), *_gains(tuning, rivals)]
+    found += [_regret(tuning), _data(tuning, rivals), _waiting(tuning, rivals), _server(tuning)]
+    if limits := tuning.demands.others:
+        found.append(
+            ("Your limits:", f"At worst, {listed(dict.fromkeys(_worst(tuning, one) for one in limits), 99)}.")
         )
-    if tuning.speedup != 1:
-        yield (
-            f"The log is replayed with `speedup` {number(tuning.speedup)}. The budget is in the log's own "
-            "time, but latency weighs that many times more, and a tuned time must be multiplied by it."
-        )
+    first, *others = tuning.assumptions
+    return [*found, (f"Assumed: {first[0].lower()}{first[1:]}".replace("`", ""), " ".join(others))]

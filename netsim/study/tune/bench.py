@@ -1,19 +1,27 @@
 """Measuring settings: their runs are saved as parts, so a search that is run again finds them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from netsim.core.errors import InputError
+from netsim.core.units import LONGEST, SECOND
+from netsim.observer.windows import EVERYONE
+from netsim.report.analysis.measures import CAUSES, GAP_CAUSES
+from netsim.report.tuning.demands import Demands, Limit, Window
 from netsim.results.parts import Part, open_part
 from netsim.scenario.load import Study
-from netsim.study.plan import Job, input_hashes
+from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs
 from netsim.study.progress import Tally
-from netsim.study.tune.space import Knob, SearchSpace, written
+from netsim.study.rows import run_row
+from netsim.study.tune.knobs import Values, in_words
+from netsim.study.tune.space import SearchSpace
 from netsim.study.workers.local import Launch
 
 Stage = Literal["search", "final", "check"]
@@ -23,15 +31,13 @@ class Measurement(NamedTuple):
     """One run of a setting."""
 
     replicate: int
-    status: str
-    reason: str | None
-    regret: float = math.nan
-    bytes_per_s: float = math.nan
-    """Of whoever the budget binds, in the log's own time."""
-    random_regret: float = math.nan
-    regret_offered: float = math.nan
-    unserved_share: float = math.nan
-    log_span_s: float = math.nan
+    row: Mapping[str, Any]
+    """Its row of `runs`, and what the budget is judged by."""
+
+    def number(self, column: str) -> float:
+        """NaN if the column does not apply."""
+        value = self.row.get(column)
+        return float(value) if isinstance(value, int | float) else math.nan
 
 
 @dataclass(eq=False)
@@ -39,110 +45,142 @@ class Setting:
     """One protocol with a value for each searched key; with none, as the scenario has it."""
 
     space: SearchSpace
-    values: dict[Knob, Any]
+    values: Values
     study: Study
-    key: str
     eligible: bool = False
     """Whether it may be chosen, or is only there to be compared with."""
     measurements: dict[Stage, list[Measurement]] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
-        return ", ".join(f"{knob.name} {written(value)}" for knob, value in self.values.items())
+        """Its values, in words."""
+        return in_words(self.values)
+
+    @property
+    def speedup(self) -> float:
+        """How much faster than its own time a log is replayed."""
+        return getattr(self.study.points[0].settings.arrivals, "speedup", 1)
+
+    def column(self, name: str, stage: Stage) -> np.ndarray:
+        """A number for each replicate."""
+        return np.array([run.number(name) for run in self.measurements[stage]])
+
+    def mean(self, name: str, stage: Stage) -> float:
+        """Of a column, over the replicates."""
+        return float(self.column(name, stage).mean())
 
     def sound(self, stage: Stage) -> bool:
         """No run stalled or failed."""
-        runs = self.measurements[stage]
-        return all(run.status == "ok" and math.isfinite(run.regret) for run in runs)
+        ended_well = all(run.row["status"] == "ok" for run in self.measurements[stage])
+        return ended_well and math.isfinite(self.regret(stage))
 
     def regret(self, stage: Stage) -> float:
-        return fmean(run.regret for run in self.measurements[stage])
+        """The mean of the column that ranks."""
+        return self.mean(self.space.score, stage)
 
-    def peak(self, stage: Stage) -> float:
-        """A budget is a cap, so a setting is judged by its most costly replicate."""
-        return max(run.bytes_per_s for run in self.measurements[stage])
+    def broken(self, stage: Stage, limits: Iterable[Limit]) -> list[Limit]:
+        """A limit is a cap, so one replicate is enough to break it."""
+        return [one for one in limits if not all(map(one.holds, self.column(one.column, stage)))]
 
-    def fits(self, stage: Stage, budget: float) -> bool:
-        return self.sound(stage) and self.peak(stage) <= budget
+    def load(self, stage: Stage, limits: Iterable[Limit]) -> float:
+        """The largest share of any of the limits that a replicate uses."""
+        loads = (one.load(float(value)) for one in limits for value in self.column(one.column, stage))
+        return max(loads, default=0) if self.sound(stage) else math.inf
+
+    def fits(self, stage: Stage, limits: Iterable[Limit]) -> bool:
+        """Every run ended well, and kept to the limits."""
+        return self.sound(stage) and not self.broken(stage, limits)
 
 
 class Bench:
+    """Knows every setting that was asked for, and runs it on the replicates of a stage."""
+
     def __init__(
         self,
         replicates: dict[Stage, range],
-        binds: str,
+        demands: Demands,
         parts: Path,
         launch: Launch,
         tally: Tally,
         check: Callable[[], None],
     ) -> None:
         """`check` is called after each run, and may raise to stop the search."""
-        self._replicates, self._binds = replicates, binds
+        self.demands, self._replicates = demands, replicates
         self._parts, self._launch, self._tally, self._check = parts, launch, tally, check
         self._settings: dict[tuple[str, str], Setting] = {}
+        self._needs_twins = any(limit.column in (*CAUSES, *GAP_CAUSES) for limit in demands.others)
 
-    def setting(self, space: SearchSpace, values: dict[Knob, Any]) -> Setting:
+    def setting(self, space: SearchSpace, values: Values) -> Setting:
         """The one object for these values, however often they are asked for."""
         study = space.study(values)
         key = study.key(study.points[0].settings)
-        setting = self._settings.setdefault((space.label, key), Setting(space, values, study, key))
+        setting = self._settings.setdefault((space.label, key), Setting(space, values, study))
         setting.eligible |= bool(values) or not space.bounded
         return setting
 
     def settings(self, space: SearchSpace | None = None) -> list[Setting]:
-        return [one for one in self._settings.values() if space in (None, one.space)]
+        """Those that have run, of one protocol or of all."""
+        return [one for one in self._settings.values() if one.measurements and space in (None, one.space)]
 
     def measure(self, settings: Iterable[Setting], stage: Stage) -> None:
-        wanted = {one: self._jobs(one, stage) for one in settings if stage not in one.measurements}
-        jobs = {job.key: job for own in wanted.values() for job in own}
+        """Run what has not run in this stage."""
+        wanted = {one: self._plan(one, stage) for one in settings if stage not in one.measurements}
+        jobs = {job.key: job for one, runs in wanted.items() for job in self._jobs(one, runs)}
         missing = [job for job in jobs.values() if not open_part(self._parts / job.key, ())]
         done, expected, reused, *_ = self._tally.progress
         self._tally.expect(max(expected, done + len(jobs) + 1), reused + len(jobs) - len(missing))
-        failures = {}
+        reasons = {}
         with closing(self._launch(missing, self._parts, self._tally.advance)) as outcomes:
             for job, failure in outcomes:
                 self._check()
                 self._tally.end(job.key)
-                failures[job.key] = failure and failure.reason
-        for one, own in wanted.items():
-            one.measurements[stage] = [
-                self._read(one, job.replicate, part)
-                if (part := open_part(self._parts / job.key, ()))
-                else Measurement(job.replicate, "failed", failures.get(job.key) or "its results are gone")
-                for job in own
-            ]
+                reasons[job.key] = failure and failure.reason
+        parts = {key: part for key in jobs if (part := open_part(self._parts / key, ()))}
+        failures = {key: reasons.get(key) or "its results are gone" for key in jobs if key not in parts}
+        for one, runs in wanted.items():
+            one.measurements[stage] = []
+            for run in runs:
+                row = run_row(run, parts, failures)
+                spending = self._spending(one, parts[run.key]) if run.key in parts else {}
+                one.measurements[stage].append(Measurement(run.replicate, row | spending))
 
-    def _jobs(self, setting: Setting, stage: Stage) -> Sequence[Job]:
-        point, plugins = setting.study.points[0], tuple(setting.study.settings.plugins)
-        inputs = input_hashes(point.settings, plugins)
+    def _length(self, setting: Setting, window: Window) -> int:
+        """In simulated time."""
+        return min(max(round(window.seconds * SECOND / setting.speedup), 1), LONGEST)
+
+    def _lengths(self, setting: Setting) -> tuple[int, ...]:
+        return tuple(sorted({self._length(setting, window) for window in self.demands.windows}))
+
+    def _plan(self, setting: Setting, stage: Stage) -> list[PlannedRun]:
+        """A part's name says which windows it holds."""
+        runs = plan_runs(setting.study, self._replicates[stage])
+        suffix = "".join(f"-w{length}" for length in self._lengths(setting))
         return [
-            Job(f"{setting.key}-r{replicate}", point.tree, plugins, replicate, (), inputs)
-            for replicate in self._replicates[stage]
+            replace(run, key=run.key + suffix, twins=run.twins if self._needs_twins else {}) for run in runs
         ]
 
-    def _read(self, setting: Setting, replicate: int, part: Part) -> Measurement:
-        row, settings = part.row, setting.study.points[0].settings
-        if "correct" in row:
-            cause = "looks for the best arm, and `netsim tune` ranks by regret. Remove it with"
-            raise InputError(
-                f"{cause} protocols.{setting.space.label}=null", ("protocols", setting.space.label)
-            )
-        span = row["span_s"] * getattr(settings.arrivals, "speedup", 1)
+    def _jobs(self, setting: Setting, runs: list[PlannedRun]) -> list[Job]:
+        windows = self._lengths(setting)
+        return [replace(job, record=(), windows=windows) for job in plan_jobs(setting.study, runs)]
+
+    def _spending(self, setting: Setting, part: Part) -> dict[str, float]:
+        """The bytes of whoever the budget binds, in the log's own time."""
+        row, by_client = part.row, self.demands.binds == "client"
+        span = row["span_s"] * setting.speedup
         if not span:
             raise InputError(
                 "all requests come at one instant, so a budget for each unit of time has no meaning"
             )
         spent = row["bytes_total"]
-        if self._binds == "client":
+        if by_client:
             spent = max(piece["bytes_total"].to_numpy().max() for piece in part.pieces("clients"))
-        return Measurement(
-            replicate,
-            row["status"],
-            row["reason"],
-            regret=row["regret_offered" if settings.warmup is None else "steady_regret_per_s"],
-            bytes_per_s=float(spent / span),
-            random_regret=row["random_regret"],
-            regret_offered=row["regret_offered"],
-            unserved_share=row["unserved"] / row["requests"],
-            log_span_s=span,
-        )
+        columns = {"bytes_per_s": float(spent / span), "log_span_s": span}
+        columns["unserved_share"] = row["unserved"] / row["requests"]
+        busiest = pa.Table.from_batches(part.pieces("busiest-windows")).to_pandas()
+        busiest = busiest[(busiest["client"] != EVERYONE) == by_client]
+        for window in self.demands.windows:
+            own = busiest[busiest["length_ns"] == self._length(setting, window)]
+            worst = own.loc[own["bytes"].idxmax()]
+            columns[window.bytes], columns[window.number] = int(worst["bytes"]), int(worst["window"]) + 1
+            columns[window.over] = int((own["bytes"] > window.allowed).sum())
+        return columns

@@ -4,20 +4,22 @@ import hashlib
 import importlib.util
 import json
 import re
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import Any
 
 from netsim.core.errors import InputError, dotted, missing_extra, suggest
 from netsim.core.printing import remark, say
-from netsim.core.settings import Doubt
-from netsim.core.units import SECOND, parse_data_rate, time_unit
 from netsim.core.version import VERSION
-from netsim.report.tuning.findings import Tuning, cautions, findings
-from netsim.results.tables import write_csv
+from netsim.report.tuning.cautions import cautions
+from netsim.report.tuning.comparisons import comparisons, versus
+from netsim.report.tuning.demands import Demands
+from netsim.report.tuning.findings import findings, promise
+from netsim.report.tuning.record import Tuning
+from netsim.results.tables import MEASURES, write_csv
 from netsim.results.written import Written
 from netsim.scenario import yaml_text
 from netsim.scenario.load import Study, load_study
@@ -29,33 +31,16 @@ from netsim.study.interrupts import interruptible
 from netsim.study.plan import slug
 from netsim.study.progress import Tally
 from netsim.study.progress_bar import progress_bar
+from netsim.study.runner import launcher
 from netsim.study.tune.bench import Bench, Setting, Stage
-from netsim.study.tune.finals import Choice, choose
+from netsim.study.tune.flags import read_demands
 from netsim.study.tune.space import SearchSpace, spaces
-from netsim.study.workers.local import this_machine
+from netsim.study.workers.local import Launch
 
 _MARKER = "tuning.json"
 _CHOSEN = re.compile(r"(recommended|cheapest)(-\d+)?\.yaml")
-_BINDS = ("client", "server")
-_PERIODS = ("s", "min", "h", "day", "week")
-
-
-class Budget(NamedTuple):
-    bytes_per_s: float
-    period: tuple[float, str]
-    binds: str
-
-
-def _budget(text: str, binds: str) -> Budget:
-    if binds not in _BINDS:
-        raise InputError(f"'{binds}' is not a choice. {suggest(binds, _BINDS)}", "--binds")
-    try:
-        rate = parse_data_rate(text)
-    except InputError as error:
-        raise InputError(error.cause.replace("10 Mbit/s", "1 MB/day"), "--budget") from None
-    given = time_unit(text.partition("/")[2].replace(" ", "") or "s")
-    name = next(name for name in _PERIODS if time_unit(name) >= given)
-    return Budget(rate, (time_unit(name) / SECOND, name), binds)
+_RELEASED_TRIALS = 30
+_FINALISTS = 5
 
 
 def _searchable(study: Study) -> list[SearchSpace]:
@@ -64,18 +49,23 @@ def _searchable(study: Study) -> list[SearchSpace]:
         cause = "`netsim tune` works on one situation. Add sweep=null, or fix each swept key, as in"
         place = where(study.tree, ("sweep",))
         raise InputError(f'{cause} "{first.text}={first.labels[0]}"', "sweep", place)
+    for point in study.points:
+        if point.settings.protocol.declared_aim() != "regret":
+            cause = "looks for the best arm, and `netsim tune` ranks by regret. Remove it with"
+            raise InputError(f"{cause} protocols.{point.protocol}=null", ("protocols", point.protocol))
     found = spaces(study)
     if all(space.reference for space in found):
         raise InputError("none can be deployed: `sharing: central` is only a reference", "protocols")
     return found
 
 
-def _identity(study: Study, settings: TuneSettings, budget: Budget) -> str:
+def _identity(study: Study, settings: TuneSettings, demands: Demands) -> str:
     """Equal for two commands exactly when they make the same search."""
     protocols = [(point.protocol, study.key(point.settings)) for point in study.points]
     ranges = plain(study.tree["tune"].get("ranges")) if settings.ranges else None
-    counts = [study.settings.replicates.min, settings.trials, settings.confirm]
-    about = [VERSION, protocols, ranges, counts, budget.bytes_per_s, budget.binds]
+    counts = [study.settings.replicates.min, settings.trials or _RELEASED_TRIALS, settings.confirm]
+    about = [VERSION, protocols, ranges, counts, demands.bytes_per_s, demands.binds]
+    about += [[limit.column, limit.comparison, limit.bound] for limit in demands.limits[1:]]
     return hashlib.sha256(json.dumps(about).encode()).hexdigest()
 
 
@@ -85,7 +75,7 @@ def _conflict(identity: str, folder: Path) -> str | None:
     try:
         about = json.loads((folder / _MARKER).read_bytes())
         if about["identity"] != identity:
-            return "it holds a search with another scenario, input file or budget"
+            return "it holds a search with another scenario, input file or budget, or other limits"
         # The first release noted no versions, and none of its parts is used again.
         return folders.other_version(about["versions"]) if "versions" in about else None
     except (ValueError, LookupError, TypeError):
@@ -101,118 +91,117 @@ def _stages(searched: int, fresh: int) -> dict[Stage, range]:
     }
 
 
-def _runs(settings: list[Setting], score: str) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"setting": number, "protocol": one.space.label, "values": one.text, "stage": stage}
-        | {name: value for name, value in measurement._asdict().items() if name != "regret"}
-        | {score: measurement.regret}
-        for number, one in enumerate(settings)
-        for stage, measurements in one.measurements.items()
-        for measurement in measurements
-    )
+def _verify_columns(
+    searched: list[SearchSpace], demands: Demands, launch: Launch, check: Callable[[], None]
+) -> None:
+    """Raise unless `runs` has each limit's column. Only a run shows those that a protocol or problem adds."""
+    if not (unknown := [limit.column for limit in demands.others if limit.column not in MEASURES]):
+        return
+    with tempfile.TemporaryDirectory(prefix="netsim-") as scratch:
+        bench = Bench({"search": range(1)}, demands, Path(scratch), launch, Tally(lambda _: None), check)
+        bench.measure([bench.setting(space, {}) for space in searched], "search")
+    rows = [one.measurements["search"][0].row for one in bench.settings()]
+    known = {
+        *MEASURES,
+        *(name for row in rows for name, value in row.items() if isinstance(value, int | float)),
+    }
+    for column in unknown:
+        if column not in known:
+            hint = suggest(column, sorted(known))
+            raise InputError(f"`runs` has no column of numbers called '{column}'. {hint}", "--limit")
 
 
-def _tuning(study: Study, budget: Budget, settings: list[Setting], choice: Choice) -> Tuning:
-    steady = study.points[0].settings.warmup is not None
-    score = "steady_regret_per_s" if steady else "regret_offered"
-    own = dict.fromkeys(one.space for one in settings)
-    played = (choice.setting or settings[0]).study.points[0].settings
-    return Tuning(
-        name=study.settings.name,
-        description=study.settings.description or "",
-        runs=_runs(settings, score),
-        budget=budget.bytes_per_s,
-        period=budget.period,
-        binds=budget.binds,
-        score=score,
-        chosen=settings.index(choice.setting) if choice.setting else None,
-        fits=choice.fits,
-        references=frozenset(space.label for space in own if space.reference),
-        searched={space.label: space.describe() for space in own},
-        speedup=getattr(played.arrivals, "speedup", 1),
-        scenario=yaml_text.dump(study.tree),
-        readings=study.readings(),
-        doubts=[text for text in study.warnings if isinstance(text, Doubt)],
-    )
-
-
-def _write(folder: Path, tuning: Tuning, choice: Choice, about: dict[str, Any]) -> list[str]:
+def _write(folder: Path, tuning: Tuning, chosen: Setting | None, about: dict[str, Any]) -> list[str]:
     """Write the folder, and return the lines that say where things are."""
     from netsim.report.tuning.page import write_tuning_report
 
-    lines, scenario, kind = [], "", "recommended" if choice.fits else "cheapest"
+    lines, scenario, kind = [], "", "recommended" if tuning.fits else "cheapest"
     written = Written(folder)
     for name in filter(_CHOSEN.fullmatch, written.hashes()):
         written.remove(name)
-    if choice.setting:
-        tree = Map(choice.setting.study.tree)
+    if chosen and tuning.pick:
+        tree = Map(chosen.study.tree)
         tree["name"] = f"{tuning.name}-{kind}"
-        heading = (
-            f"# The {kind} setting for {tuning.rate(tuning.budget)} ({tuning.binds}), from netsim tune.\n"
-        )
+        asked = " ".join(", ".join(limit.text for limit in tuning.demands.limits).split())
+        heading = f"# The {kind} setting for {asked} ({tuning.demands.binds}), from netsim tune.\n"
         scenario = heading + yaml_text.dump(tree)
         path = written.write(f"{kind}.yaml", scenario.encode())
         kept = "" if path.stem == kind else f" ({kind}.yaml may hold your changes, so it is left as it is)"
         lines.append(f"{kind.title()}: {path}{kept}")
-        values = {dotted(knob.key): plain(value) for knob, value in choice.setting.values.items()}
-        about = about | {
-            kind: {"setting": tuning.chosen, "protocol": choice.setting.space.label, "values": values}
-        }
+        values = {dotted(knob.key): plain(value) for knob, value in chosen.values.items()}
+        picked = {"setting": tuning.pick.setting, "protocol": chosen.space.label, "values": values}
+        about = about | {kind: picked, "check": promise(tuning)._asdict()}
     with written.replacing("trials.csv") as draft:
         write_csv(tuning.runs, draft)
     written.replace(_MARKER, json.dumps(about | {"runs": len(tuning.runs)}, indent=1) + "\n")
     return [*lines, f"Report: {write_tuning_report(tuning, folder, scenario)}"]
 
 
-def _unused(study: Study, searched: list[SearchSpace], bench: Bench) -> Iterator[str]:
-    """The study's warnings, but for keys that the search brought into play."""
-    for text in study.warnings:
-        if any(all(text in one.study.warnings for one in bench.settings(space)) for space in searched):
-            yield text
-    if study.settings.replicates.within:
-        yield "`replicates.max` and `replicates.within` have no effect on a search: each trial has `min`."
+def _show(tuning: Tuning, places: list[str]) -> None:
+    said = [" ".join(filter(None, finding)) for finding in findings(tuning)]
+    said += [f"Warning: {text}" for text in cautions(tuning)]
+    others = [" ".join(versus(tuning, one)) for one in comparisons(tuning) if not one.baseline]
+    say(
+        *said,
+        *["", "Against other settings:"] * bool(others),
+        *others,
+        "",
+        f"Runs: {len(tuning.runs):,}",
+        *places,
+    )
 
 
 def tune_command(
-    scenario: Source, overrides: Overrides, rate: str, binds: str, out: Path | None, jobs: int | None
+    scenario: Source,
+    overrides: Overrides,
+    rate: str,
+    binds: str,
+    out: Path | None,
+    jobs: int | None,
+    *,
+    every: str | None = None,
+    limits: Sequence[str] = (),
+    scheduler: str | None = None,
 ) -> int:
     """Search, write the folder, print the recommendation, and return the exit status."""
-    budget, study = _budget(rate, binds), load_study(scenario, overrides)
+    demands, study = read_demands(rate, binds, every, limits), load_study(scenario, overrides)
     searched, settings = _searchable(study), study.settings.tune or TuneSettings()
     if not importlib.util.find_spec("optuna"):
         raise missing_extra("netsim tune", "tune")
+    from netsim.study.tune.account import account
+    from netsim.study.tune.finals import choose
     from netsim.study.tune.search import search
 
-    identity = _identity(study, settings, budget)
-    about = {"identity": identity, "budget_bytes_per_s": budget.bytes_per_s, "binds": binds}
+    identity = _identity(study, settings, demands)
+    about = {"identity": identity, "budget_bytes_per_s": demands.bytes_per_s, "binds": binds}
+    about |= {
+        "every_s": demands.every and demands.every.seconds,
+        "limits": [one.text for one in demands.others],
+    }
     about |= {"versions": folders.versions(), "readings": study.readings()}
-    remark(*study.readings())
+    remark(*study.readings(), *(f"Warning: {text}" for space in searched if (text := space.shortage())))
     objects, name = partial(_conflict, identity), f"{slug(study.settings.name, 'study')}-tune"
     folder = (out or folders.default_folder(name, objects)).expanduser().absolute()
     stages = _stages(study.settings.replicates.min, settings.confirm)
-    tuned = sum(bool(space.knobs) for space in searched)
-    expected = (tuned * settings.trials + len(searched)) * len(stages["search"])
-    expected += (3 * tuned + 2 * len(searched)) * settings.confirm
-    machine = this_machine(study, jobs)
-    with (
-        progress_bar(study.settings.name) as progress,
-        interruptible() as check,
-        folders.claim(folder, objects) as parts,
-    ):
-        if not (folder / _MARKER).exists():
-            Written(folder).replace(_MARKER, json.dumps(about))
-        folders.keep_frames(folder, study)
-        parts.mkdir(exist_ok=True)
-        tally = Tally(progress)
-        tally.expect(expected, 0)
-        with machine as launch:
-            bench = Bench(stages, binds, parts, launch, tally, check)
-            search(searched, bench, budget.bytes_per_s, settings.trials, study.points[0].settings.seed)
-            choice = choose(searched, bench, budget.bytes_per_s)
-        tally.expect(tally.progress.done, tally.progress.reused)
-        tuning = _tuning(study, budget, bench.settings(), choice)
-        places = _write(folder, tuning, choice, about)
-    said = [*map(" ".join, findings(tuning)), *(f"Warning: {text}" for text in cautions(tuning))]
-    said += [f"Warning: {text}" for text in _unused(study, searched, bench)]
-    say(*said, "", f"Runs: {len(tuning.runs):,}", *places)
+    trials = [min(space.trials, space.trials_needed()) for space in searched if space.knobs]
+    expected = (sum(trials) + len(searched)) * len(stages["search"])
+    expected += (_FINALISTS * len(trials) + 2 * len(searched)) * settings.confirm
+    # A cluster must also get the files that only a range names.
+    reach = replace(study, points=[*study.points, *(one for space in searched for one in space.landmarks())])
+    with launcher(reach, jobs, scheduler, expected) as launch, interruptible() as check:
+        _verify_columns(searched, demands, launch, check)
+        with progress_bar(study.settings.name) as progress, folders.claim(folder, objects) as parts:
+            if not (folder / _MARKER).exists():
+                Written(folder).replace(_MARKER, json.dumps(about))
+            folders.keep_frames(folder, study)
+            parts.mkdir(exist_ok=True)
+            tally = Tally(progress)
+            tally.expect(expected, 0)
+            bench = Bench(stages, demands, parts, launch, tally, check)
+            searches = search(searched, bench, study.points[0].settings.seed)
+            decision = choose(searched, bench)
+            tally.expect(tally.progress.done, tally.progress.reused)
+            tuning = account(study, searches, bench, decision)
+            places = _write(folder, tuning, decision.setting, about)
+    _show(tuning, places)
     return int((tuning.runs["status"] == "failed").any())

@@ -1,77 +1,160 @@
 """Choosing among the search's best settings, on replicates that it never saw."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from netsim.study.tune.bench import Bench, Setting, Stage
+from netsim.report.analysis.statistics import paired
+from netsim.report.tuning.demands import Demands
+from netsim.report.tuning.record import Role
+from netsim.study.tune.bench import Bench, Setting
+from netsim.study.tune.search import CLOSE, waits_far_less
 from netsim.study.tune.space import SearchSpace
 
-_HEAT = 3
 _HEATS = 3
-MARGIN = 0.85
+_MARGIN = 0.85
 """Each heat has a finalist that leaves this much room: fresh replicates may cost more."""
+_TOLERANCES = (1.0, 1.03, 1.1, CLOSE)
+"""For each, the cheapest trial within that many times the best regret is a finalist."""
+_FAR_BEHIND = 1.5
+_NEGLIGIBLE = 0.01
+"""A smaller difference makes equals, however sure it is."""
+_TOO_LARGE = 0.1
+"""A larger one never does: on a few replicates, nothing can be told apart."""
+_BASELINES: dict[str, Role] = {"none": "alone", "server": "server"}
 
 
-class Choice(NamedTuple):
+class Decision(NamedTuple):
+    """What was chosen, and what it is compared with."""
+
     setting: Setting | None
     """The recommendation, or else the cheapest; None if every setting stalled or failed."""
     fits: bool
+    rivals: dict[Setting, list[Role]]
 
 
-def _heat(candidates: list[Setting], allowed: float) -> list[Setting]:
-    """The best that keep to what is allowed, and the best with room to spare."""
-    within = [one for one in candidates if one.peak("search") <= allowed]
-    safe = [one for one in within[_HEAT - 1 :] if one.peak("search") <= MARGIN * allowed]
-    return within[: _HEAT - 1] + (safe or within[_HEAT - 1 :])[:1]
+def _bytes(setting: Setting) -> float:
+    return setting.mean("bytes_per_s", "search")
 
 
-def _champion(space: SearchSpace, bench: Bench, budget: float) -> Setting | None:
-    """The protocol's finalist with the least regret, of those that keep to the budget in every replicate."""
-    sound = [one for one in bench.settings(space) if one.eligible and one.fits("search", budget)]
-    ranked = sorted(sound, key=lambda one: (one.regret("search"), one.peak("search")))
-    allowed = budget
-    for number in range(_HEATS + 1):
-        left = [one for one in ranked if "final" not in one.measurements]
-        heat = (
-            _heat(left, allowed) if number < _HEATS else sorted(left, key=lambda one: one.peak("search"))[:1]
+def _heat(ranked: list[Setting], demands: Demands, allowed: float, contending: bool) -> list[Setting]:
+    """The best with room to spare; and if they may win, the two best and their cheaper likes."""
+    within = [one for one in ranked if one.load("search", demands.budget) <= allowed]
+    safe = [one for one in within if one.load("search", demands.budget) <= _MARGIN * allowed]
+    if not contending or not within:
+        return (safe or within)[:1]
+    least = within[0].regret("search")
+    likes = [
+        min(
+            (one for one in within if one.regret("search") <= tolerance * least),
+            key=_bytes,
+            default=within[0],
         )
+        for tolerance in _TOLERANCES
+    ]
+    return list(dict.fromkeys([*within[:2], *safe[:1], *likes]))
+
+
+def _hold_heats(ranked: list[Setting], bench: Bench, contending: bool) -> None:
+    """Run finalists until one that is not far behind the rest keeps to the limits in every replicate."""
+    demands, allowed = bench.demands, 1.0
+    for number in range(_HEATS + 1):
+        passed = _passed(ranked, demands)
+        left = [one for one in ranked if "final" not in one.measurements]
+        if passed:  # only a trial that looked better is worth its runs; after a heat, clearly better
+            bar = passed[0].regret("search") / (1 + _TOO_LARGE if number else 1)
+            left = [one for one in left if one.regret("search") < bar]
+        heat = _heat(left, demands, allowed, contending and not number)
+        if not passed and (number == _HEATS or not heat):
+            heat = sorted(left, key=_bytes)[:1]
         bench.measure(heat, "final")
-        if winner := _best([one for one in heat if one.fits("final", budget)]):
-            return winner
-        # All went over: the search understated the cost, so ask that much less of the next heat.
-        overruns = [one.peak("search") / one.peak("final") for one in heat if one.sound("final")]
-        allowed = min(allowed, budget * max(overruns, default=1))
-    return None
+        # Where the search understated the cost, ask that much less of the next heat.
+        over = [one for one in heat if one.sound("final") and one.broken("final", demands.budget)]
+        ratios = [one.load("search", demands.budget) / one.load("final", demands.budget) for one in over]
+        allowed = min(allowed, max(ratios, default=1))
 
 
-def _best(finalists: list[Setting]) -> Setting | None:
-    return min(finalists, key=lambda one: (one.regret("final"), one.peak("final")), default=None)
+def _passed(settings: Sequence[Setting], demands: Demands) -> list[Setting]:
+    return [one for one in settings if "final" in one.measurements and one.fits("final", demands.limits)]
 
 
-def _cheapest(settings: list[Setting]) -> Setting | None:
-    """Of those that can be deployed, and never stalled or failed."""
-    sound = [
+def _least_regret(finalists: Sequence[Setting]) -> Setting:
+    return min(finalists, key=lambda one: (one.regret("final"), one.mean("bytes_per_s", "final")))
+
+
+def _equals(finalists: Sequence[Setting], column: str) -> list[Setting]:
+    """Those that the final cannot tell from the one that is lowest in this column."""
+    lowest = min(finalists, key=lambda one: one.mean(column, "final"))
+    size = abs(lowest.mean(column, "final"))
+    gaps = {one: paired(one.column(column, "final"), lowest.column(column, "final")) for one in finalists}
+    return [
         one
-        for one in settings
-        if one.eligible and not one.space.reference and all(map(one.sound, one.measurements))
+        for one, gap in gaps.items()
+        if gap.mean <= _NEGLIGIBLE * size or (not gap.excludes_zero and gap.mean <= _TOO_LARGE * size)
     ]
 
-    def cost(one: Setting) -> tuple[float, float]:
-        stages: list[Stage] = list(one.measurements)
-        return max(map(one.peak, stages)), one.regret("search")
 
-    return min(sound, key=cost, default=None)
-
-
-def choose(spaces: list[SearchSpace], bench: Bench, budget: float) -> Choice:
-    """Hold the finals, then measure the choice on yet other replicates, beside what it is compared with."""
-    champions = [one for space in spaces if not space.reference and (one := _champion(space, bench, budget))]
-    chosen = _best(champions) or _cheapest(bench.settings())
-    if chosen:
-        references = [_best_reference(space, bench) for space in spaces if space.reference]
-        rivals = [*champions, bench.setting(chosen.space, {}), *references] if champions else []
-        bench.measure([chosen, *rivals], "check")
-    return Choice(chosen, bool(champions))
+def cheapest_of_equals(finalists: Sequence[Setting]) -> Setting:
+    """The fewest bytes for the least regret. Where the bytes are equal too, requests should not wait."""
+    equals = _equals(_equals(finalists, finalists[0].space.score), "bytes_per_s")
+    cheapest = min(equals, key=lambda one: (one.mean("bytes_per_s", "final"), one.regret("final")))
+    quick = [one for one in equals if waits_far_less(one, cheapest)]
+    return min(quick, key=lambda one: one.mean("bytes_per_s", "final"), default=cheapest)
 
 
-def _best_reference(space: SearchSpace, bench: Bench) -> Setting:
+def _nearest(settings: list[Setting], demands: Demands) -> Setting | None:
+    """When nothing fits: the cheapest of those that break the fewest limits, and never stalled or failed."""
+
+    def cost(one: Setting) -> tuple[int, float, float]:
+        broken = {limit for stage in one.measurements for limit in one.broken(stage, demands.limits)}
+        load = max(one.load(stage, demands.budget) for stage in one.measurements)
+        return len(broken), load, one.regret("search")
+
+    return min((one for one in settings if all(map(one.sound, one.measurements))), key=cost, default=None)
+
+
+def _best_trial(space: SearchSpace, bench: Bench) -> Setting:
+    """Whatever it costs."""
     return min(bench.settings(space), key=lambda one: (not one.sound("search"), one.regret("search")))
+
+
+def _rivals(
+    chosen: Setting, spaces: list[SearchSpace], passed: list[Setting], bench: Bench
+) -> dict[Setting, list[Role]]:
+    found: list[tuple[Setting, Role]] = [(_least_regret(passed), "least regret")]
+    if quick := [one for one in passed if waits_far_less(one, chosen)]:
+        found.append((cheapest_of_equals(quick), "quick"))
+    for space in spaces:
+        own = [one for one in passed if one.space is space]
+        if space.reference:
+            found.append((_best_trial(space, bench), "reference"))
+        elif space is not chosen.space and space.sharing in _BASELINES:
+            found.append(
+                (_least_regret(own) if own else _best_trial(space, bench), _BASELINES[space.sharing])
+            )
+        elif space is not chosen.space and own:
+            found.append((_least_regret(own), "other protocol"))
+    found.append((bench.setting(chosen.space, {}), "as written"))
+    return {one: [role for each, role in found if each is one] for one, _ in found if one is not chosen}
+
+
+def choose(spaces: list[SearchSpace], bench: Bench) -> Decision:
+    """Hold the finals, then measure the choice on yet other replicates, beside what it is compared with."""
+    demands = bench.demands
+    candidates = [one for one in bench.settings() if one.eligible and not one.space.reference]
+    ranked = [one for one in candidates if one.fits("search", demands.limits)]
+    ranked.sort(key=lambda one: (one.regret("search"), _bytes(one)))
+    for space in dict.fromkeys(one.space for one in ranked):  # the best first
+        own = [one for one in ranked if one.space is space]
+        lead = min((one.regret("search") for one in _passed(ranked, demands)), default=None)
+        _hold_heats(own, bench, lead is None or own[0].regret("search") <= _FAR_BEHIND * lead)
+    if not (passed := _passed(ranked, demands)):
+        nearest = _nearest(candidates, demands)
+        bench.measure(filter(None, [nearest]), "check")
+        return Decision(nearest, False, {})
+    leader = cheapest_of_equals(passed)
+    _hold_heats([one for one in ranked if waits_far_less(one, leader)], bench, contending=False)
+    passed = _passed(ranked, demands)
+    chosen = cheapest_of_equals(passed)
+    rivals = _rivals(chosen, spaces, passed, bench)
+    bench.measure([chosen, *rivals], "check")
+    return Decision(chosen, True, rivals)

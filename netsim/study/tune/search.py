@@ -1,128 +1,312 @@
-"""The search for one protocol's settings: Optuna's Parzen estimator, between two bisections.
+"""The search for one protocol's settings.
 
-Regret mostly falls as traffic rises, so the best setting tends to lie at the budget's edge, which
-bisecting the threshold finds in a few trials. The estimator moves all keys together, with the budget as
-a constraint. Other keys move the edge, so it is found again at their best values.
+1. Each combination of choices has its threshold taken to the budget's edge, where regret tends to be least.
+2. In the best combination, Optuna's Parzen estimator moves any other ranges, and the edge is found again.
+3. From the best edges the threshold is raised step by step, for as long as regret stays close.
 """
 
 import math
-from collections.abc import Generator
-from typing import Any
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
 
 import optuna
 
-from netsim.core.errors import dotted
-from netsim.core.streams import Stream
+from netsim.core.errors import InputError
+from netsim.report.tuning.demands import Limit
 from netsim.study.tune.bench import Bench, Setting
-from netsim.study.tune.finals import MARGIN
-from netsim.study.tune.space import Knob, SearchSpace
+from netsim.study.tune.edge import Probe, next_position
+from netsim.study.tune.knobs import Knob, Values
+from netsim.study.tune.space import TRIALS_FOR_CHEAPER, TRIALS_FOR_EDGE, SearchSpace
 
-_BISECTIONS = 10
-"""In all: with other keys to search, some come before the estimator and the rest after it."""
-_DEPTH = 12
+CLOSE = 1.25
+"""A trial with up to this many times the best regret may yet prove its equal."""
+_SAME = 1.05
+"""A descent starts from the cheapest trial with up to this many times its combination's least regret."""
+_FIRST_POSITION = 0.4
+_MOST_FOR_EDGE = 8
+_FIRST_STEPS = (0.025, 0.04, 0.06)
+"""Down from an edge. They are short, since fresh replicates may put the edge itself over the budget."""
+_STEP = 0.08
+"""About half the bytes."""
+_DESCENTS = 3
+_SHARPENINGS = 2
+_SPREAD = (0.25, 0.75, 0.0, 1.0)
 _END = 0.08
-"""The share of a scale that stands for each of its ends, which are often best and would never be drawn."""
-_EXPLORING = 1 / 3
-"""The share of trials after which the estimator takes over from bisection and random draws."""
+"""How far the estimator may aim past a scale's ends, which are often best and would never be drawn."""
 _REPEATS = 30
-"""Proposals in a row that were tried before, after which the space counts as exhausted."""
+"""Proposals in a row that were tried before, after which the ranges count as exhausted."""
 
 Place = dict[Knob, float]
+"""A position on each scale."""
 Proposals = Generator[Setting, None, None]
 """Each must be measured before the next is asked for."""
 
 
-def _optimiser(seed: int, trials: int) -> Any:
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    exploring = math.ceil(trials * _EXPLORING)
-    sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=exploring, multivariate=True)
-    return optuna.create_study(sampler=sampler)
+@dataclass(eq=False)
+class Combination:
+    """A value for each choice, and the trials that were made with them."""
+
+    numbers: tuple[int, ...]
+    values: Values
+    scales: list[Knob]
+    tried: dict[Setting, Place] = field(default_factory=dict)
+    judged: bool = False
+    """Whether its threshold got to the edge."""
+
+    @property
+    def throttles(self) -> list[Knob]:
+        """The scales that trade regret for bytes."""
+        return [knob for knob in self.scales if knob.throttle]
+
+    def position(self, place: Place) -> float:
+        """How quiet a place is."""
+        return place[self.throttles[0]]
+
+    def moved(self, place: Place, position: float) -> Place:
+        """The place with all its throttles shifted together. They meet at each end."""
+        shift = position - self.position(place)
+        if position in (0, 1):
+            return place | dict.fromkeys(self.throttles, position)
+        return place | {knob: _clipped(place[knob] + shift) for knob in self.throttles}
 
 
-class _Search:
-    """A place gives each knob a position on its scale, or the number of a choice."""
+def _clipped(position: float) -> float:
+    return min(max(position, 0.0), 1.0)
 
-    def __init__(self, space: SearchSpace, bench: Bench, budget: float, trials: int, seed: int) -> None:
-        self._space, self._bench, self._budget, self._trials, self._seed = space, bench, budget, trials, seed
-        self._optimiser = _optimiser(seed, trials)
-        self._throttles = [knob for knob in space.knobs if knob.throttle]
-        self._tried: dict[Setting, Place] = {}
+
+class Search:
+    """Proposes one protocol's trials, and keeps what became of each combination."""
+
+    def __init__(self, space: SearchSpace, bench: Bench, seed: int) -> None:
+        self.space, self._bench, self._seed = space, bench, seed
+        self._budget = [] if space.reference else bench.demands.budget
+        self._limits = [] if space.reference else bench.demands.limits
+        self._tried: set[Setting] = set()
+        self.combinations: list[Combination] = []
+        self.refusals: list[str] = []
+        """Why the protocol refused each combination that it did."""
+        self.untried = space.size
+        """The combinations that the trials did not get to."""
 
     def proposals(self) -> Proposals:
-        knobs = self._space.knobs
-        steps = min(_BISECTIONS, self._trials - 1) if self._throttles else 0
-        last = 3 * steps // 5 if len(knobs) > 1 else 0
-        middle = {knob: 1 if knob.throttle else 0.5 if knob.scale else 0 for knob in knobs}
-        yield from self._bisect(middle, self._budget, steps - last) if last else self._edge(middle, steps)
-        if self._throttles and not self._fitting():
-            yield from self._attempt(middle)  # the quietest
-        yield from self._estimate(self._trials - last)
-        if last and (fitting := self._fitting()):
-            best = min(fitting, key=lambda one: one.regret("search"))
-            yield from self._edge(self._tried[best], min(last, self._trials - len(self._tried)))
-        yield from self._estimate(self._trials)
+        """Every trial, in turn."""
+        trials, knobs = self.space.trials, self.space.knobs
+        cheaper = min(TRIALS_FOR_CHEAPER, trials // 4) * any(knob.throttle for knob in knobs)
+        ranges = (trials - cheaper) // 2 * self.space.has_ranges(knobs)
+        needed = self.space.size * (TRIALS_FOR_EDGE if cheaper else 1)
+        yield from self._compare(max(trials - cheaper - ranges, min(needed, trials - cheaper - ranges // 2)))
+        if (leaders := self._ranked()) and self.space.has_ranges(leaders[0].scales):
+            yield from self._move_ranges(leaders[0], trials - cheaper)
+        if leaders:
+            yield from self._sharpen(leaders[0], trials - cheaper // 2)
+        for number, combination in enumerate(self._worth_descending()):
+            # The first gets what was kept for it, and a half of all that is to spare.
+            spare = max(trials - len(self._tried) - cheaper, 0)
+            yield from self._descend(combination, trials - (spare // 2 if number == 0 else 0))
 
-    def _fitting(self) -> list[Setting]:
-        return [one for one in self._tried if one.fits("search", self._budget)]
+    # What is known so far
 
-    def _edge(self, quiet: Place, trials: int) -> Proposals:
-        """Find the edge, and a setting just inside it for when fresh replicates cost more."""
-        yield from self._bisect(quiet, self._budget, trials - trials // 3)
-        yield from self._bisect(quiet, MARGIN * self._budget, trials // 3)
+    def _fits(self, setting: Setting) -> bool:
+        return setting.fits("search", self._limits)
 
-    def _bisect(self, quiet: Place, limit: float, trials: int) -> Proposals:
-        """Between this place and the same with the most communication. Steps taken before are free."""
-        low, high, until = 0.0, 1.0, len(self._tried) + trials
-        while len(self._tried) < until and high - low > 2**-_DEPTH:
-            share = (low + high) / 2
-            place = quiet | {knob: share * quiet[knob] for knob in self._throttles}
-            setting = yield from self._attempt(place)
-            low, high = (low, share) if setting.fits("search", limit) else (share, high)
+    def _merit(self, setting: Setting) -> tuple[bool, float, float]:
+        """Lower is better: by regret within the limits, and by load outside them."""
+        if self._fits(setting):
+            return False, setting.regret("search"), setting.mean("bytes_per_s", "search")
+        return True, setting.load("search", self._limits), 0
 
-    def _estimate(self, until: int) -> Proposals:
-        repeats = 0
-        while (before := len(self._tried)) < until and repeats < _REPEATS:
-            # Among a few choices, the estimator would go on proposing its favourite.
-            yield from self._attempt(self._anywhere() if repeats else None)
-            repeats = repeats + 1 if len(self._tried) == before else 0
+    def _best(self, combination: Combination) -> Setting:
+        return min(combination.tried, key=self._merit)
 
-    def _anywhere(self) -> Place:
-        rng = Stream(self._seed, len(self._optimiser.trials), "tune").rng()
-        return {
-            knob: float(rng.random()) if knob.scale else int(rng.integers(len(knob.choices)))
-            for knob in self._space.knobs
-        }
+    def _ranked(self) -> list[Combination]:
+        tried = [one for one in self.combinations if one.tried]
+        return sorted(tried, key=lambda one: self._merit(self._best(one)))
 
-    def _attempt(self, place: Place | None) -> Generator[Setting, None, Setting]:
-        """Try this place, or else the one that the estimator proposes."""
-        names = {knob: dotted(knob.key) for knob in self._space.knobs}
-        if place:
-            self._optimiser.enqueue_trial({names[knob]: position for knob, position in place.items()})
-        trial = self._optimiser.ask()
-        place = {
-            knob: trial.suggest_float(name, 0, 1)
-            if knob.scale
-            else trial.suggest_categorical(name, range(len(knob.choices)))
-            for knob, name in names.items()
-        }
-        values = {knob: knob.at(_stretched(at) if knob.scale else at) for knob, at in place.items()}
-        setting = self._bench.setting(self._space, values)
+    def _attempt(self, combination: Combination, place: Place) -> Generator[Setting, None, Setting]:
+        values = {knob: knob.at(position) for knob, position in place.items()} | combination.values
+        setting = self._bench.setting(self.space, values)
         if setting not in self._tried:
-            self._tried[setting] = place
+            self._tried.add(setting)
             yield setting
-        sound = setting.sound("search")
-        trial.set_constraint("budget", setting.peak("search") / self._budget - 1 if sound else math.inf)
-        self._optimiser.tell(trial, setting.regret("search") if sound else math.inf)
+        combination.tried.setdefault(setting, place)
         return setting
 
+    # 1. The combinations
 
-def _stretched(position: float) -> float:
-    return min(max((position - _END) / (1 - 2 * _END), 0), 1)
+    def _compare(self, until: int) -> Proposals:
+        waiting = self.space.combinations()
+        while waiting and len(self._tried) < until:
+            numbers = self._most_telling(waiting)
+            waiting.remove(numbers)
+            self.untried -= 1
+            try:
+                combination = Combination(numbers, *self.space.settle(numbers))
+            except InputError as error:
+                self.refusals.append(error.cause)
+                continue
+            if any(combination.values == earlier.values for earlier in self.combinations):
+                continue  # it differs only in a key that has no effect
+            place = self._start(combination)
+            self.combinations.append(combination)
+            hurried = until - len(self._tried) < len(waiting) * TRIALS_FOR_EDGE / 2
+            combination.judged = yield from self._to_edge(combination, place, until, hurried)
+
+    def _most_telling(self, waiting: list[tuple[int, ...]]) -> tuple[int, ...]:
+        """The one with most values that no trial has had, the user's first; then the nearest to the best."""
+        seen = Counter(pair for one in self.combinations for pair in enumerate(one.numbers))
+        best = next((one.numbers for one in self._ranked()), waiting[0])
+
+        def order(numbers: tuple[int, ...]) -> tuple[int, int, int]:
+            new = [self.space.choices[pair[0]] for pair in enumerate(numbers) if not seen[pair]]
+            return -sum(not knob.declared for knob in new), -len(new), _distance(numbers, best)
+
+        return min(waiting, key=order)
+
+    def _start(self, combination: Combination) -> Place:
+        """At the edge of the likest combination, with the other ranges at their middles."""
+        found = [
+            (_distance(one.numbers, combination.numbers), one.position(place))
+            for one in self.combinations
+            for setting, place in one.tried.items()
+            if one.throttles and self._fits(setting) and setting.load("search", self._budget)
+        ]
+        position = min(found)[1] if found else _FIRST_POSITION
+        return {knob: position if knob.throttle else 0.5 for knob in combination.scales}
+
+    def _to_edge(
+        self, combination: Combination, place: Place, until: int, hurried: bool = False
+    ) -> Generator[Setting, None, bool]:
+        """Move the throttles from this place to the edge. Returns whether the trials were enough."""
+        line: dict[float, Setting] = {}
+        if not combination.throttles:
+            yield from self._attempt(combination, place)
+            return True
+        position: float | None = combination.position(place)
+        while position is not None and len(line) < _MOST_FOR_EDGE:
+            enough = hurried and len(line) >= TRIALS_FOR_EDGE - 1 and any(map(self._fits, line.values()))
+            if enough or len(self._tried) >= until:
+                return False
+            line[position] = setting = yield from self._attempt(
+                combination, combination.moved(place, position)
+            )
+            last = len(self._tried) == until - 1 or len(line) == _MOST_FOR_EDGE - 1
+            # Only the quietest setting can show whether less traffic helps with another limit.
+            unsure = setting.sound("search") and setting.broken("search", self._limits[len(self._budget) :])
+            position = next_position(self._probes(line))
+            if 1 not in line and (unsure or (last and not any(map(self._fits, self._tried)))):
+                position = 1
+        return True
+
+    def _probes(self, line: dict[float, Setting]) -> list[Probe]:
+        """The edge is set by the budget, and by each other limit that the quietest setting keeps to."""
+        limits: Sequence[Limit] = self._budget
+        if 1 in line:
+            broken = {one for setting in line.values() for one in setting.broken("search", self._limits)}
+            eased = broken - set(line[1].broken("search", self._limits))
+            limits = [one for one in self._limits if one in eased or one in self._budget]
+        return [Probe(at, one.load("search", limits), one.fits("search", limits)) for at, one in line.items()]
+
+    # 2. The other ranges
+
+    def _move_ranges(self, combination: Combination, until: int) -> Proposals:
+        start = combination.tried[self._best(combination)]
+        for_edges = min(2 * TRIALS_FOR_EDGE, (until - len(self._tried)) // 3) * bool(combination.throttles)
+        others = [knob for knob in combination.scales if not knob.throttle] or combination.throttles[1:]
+        for knob in others:
+            for position in _SPREAD:
+                if len(self._tried) < until - for_edges:
+                    yield from self._attempt(combination, start | {knob: position})
+            start = combination.tried[self._best(combination)]
+        yield from self._estimate(combination, until - for_edges)
+        # A good place may have been seen only over the budget, or far inside it.
+        sound = [one for one in combination.tried if one.load("search", self._budget) < 3]
+        for setting in sorted(sound, key=lambda one: one.regret("search"))[:2]:
+            if len(self._tried) < until:
+                yield from self._to_edge(combination, combination.tried[setting], until)
+
+    def _estimate(self, combination: Combination, until: int) -> Proposals:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(seed=self._seed % 2**32, n_startup_trials=5, multivariate=True)
+        optimiser, repeats = optuna.create_study(sampler=sampler), 0
+        names = {knob: str(number) for number, knob in enumerate(combination.scales)}
+        known = list(combination.tried.values())
+        while (before := len(self._tried)) < until and repeats < _REPEATS:
+            if known:
+                optimiser.enqueue_trial({names[knob]: position for knob, position in known.pop().items()})
+                repeats = -1
+            trial = optimiser.ask()
+            place = {
+                knob: _clipped(trial.suggest_float(name, -_END, 1 + _END)) for knob, name in names.items()
+            }
+            setting = yield from self._attempt(combination, place)
+            excess = max(setting.load("search", self._limits) - 1, 1e-9)
+            trial.set_constraint("limits", 0 if self._fits(setting) else excess)
+            optimiser.tell(trial, setting.regret("search") if setting.sound("search") else math.inf)
+            repeats = repeats + 1 if len(self._tried) == before else 0
+
+    # 3. The last of the budget, and cheaper equals
+
+    def _sharpen(self, combination: Combination, until: int) -> Proposals:
+        """Bytes rise in steps, so a lower threshold than the best one's may cost no more."""
+        best = self._best(combination)
+        if not combination.throttles or not self._fits(best) or best.load("search", self._budget) < 1 / 2:
+            return
+        place = combination.tried[best]
+        inside = combination.position(place)
+        over = [combination.position(at) for one, at in combination.tried.items() if not self._fits(one)]
+        outside = max((position for position in over if position < inside), default=max(inside - _STEP, 0))
+        for _ in range(_SHARPENINGS):
+            if len(self._tried) >= until or inside - outside < _FIRST_STEPS[0]:
+                return
+            middle = (inside + outside) / 2
+            setting = yield from self._attempt(combination, combination.moved(place, middle))
+            inside, outside = (middle, outside) if self._fits(setting) else (inside, middle)
+
+    def _worth_descending(self) -> list[Combination]:
+        """The best, the cheapest of those close to it, and the best in which requests wait far less."""
+        best = {one: self._best(one) for one in self._ranked() if one.throttles}
+        best = {one: setting for one, setting in best.items() if self._fits(setting)}
+        if not best or self.space.reference:
+            return []
+        first, leader = next(iter(best.items()))
+        close = [one for one in best if best[one].regret("search") <= CLOSE * leader.regret("search")]
+        close.sort(key=lambda one: best[one].mean("bytes_per_s", "search"))
+        quick = [one for one in best if waits_far_less(best[one], leader)]
+        return list(dict.fromkeys([first, *close[:1], *quick[:1], *close]))[:_DESCENTS]
+
+    def _descend(self, combination: Combination, until: int) -> Proposals:
+        least = self._best(combination).regret("search")
+        same = [one for one in combination.tried if self._fits(one) and one.regret("search") <= _SAME * least]
+        start = min(same, key=lambda one: one.mean("bytes_per_s", "search"), default=self._best(combination))
+        place = combination.tried[start]
+        position, steps, misses = combination.position(place), list(_FIRST_STEPS), 0
+        if start.load("search", self._budget) < 3 / 4:
+            steps = []
+        while position < 1 and misses < 2 and (left := until - len(self._tried)) > 0:
+            # With few trials left, the steps lengthen to cover half of the way.
+            position = min(position + (steps.pop(0) if steps else max(_STEP, (1 - position) / 2 / left)), 1)
+            setting = yield from self._attempt(combination, combination.moved(place, position))
+            if setting.mean("bytes_per_s", "search") == 0:
+                return
+            close = self._fits(setting) and setting.regret("search") <= CLOSE * least
+            least, misses = (min(least, setting.regret("search")), 0) if close else (least, misses + 1)
 
 
-def search(spaces: list[SearchSpace], bench: Bench, budget: float, trials: int, seed: int) -> None:
+def _distance(first: Sequence[int], second: Sequence[int]) -> int:
+    return sum(one != other for one, other in zip(first, second, strict=True))
+
+
+def waits_far_less(setting: Setting, than: Setting) -> bool:
+    """Whether its requests wait under a tenth as long."""
+    return setting.mean("wait_mean_s", "search") < than.mean("wait_mean_s", "search") / 10
+
+
+def search(spaces: list[SearchSpace], bench: Bench, seed: int) -> list[Search]:
     """Measure the protocols as written, then one trial of each at a time."""
     bench.measure([bench.setting(space, {}) for space in spaces], "search")
-    searches = [_Search(space, bench, budget, trials, seed).proposals() for space in spaces if space.knobs]
-    while batch := [setting for each in searches if (setting := next(each, None))]:
+    searches = [Search(space, bench, seed) for space in spaces if space.knobs]
+    proposals = [each.proposals() for each in searches]
+    while batch := [setting for each in proposals if (setting := next(each, None))]:
         bench.measure(batch, "search")
+    return searches

@@ -1,0 +1,138 @@
+"""Warnings: what a reader must know before deploying the recommendation."""
+
+from collections.abc import Iterator
+
+from netsim.report.analysis.measures import counted, number, percent
+from netsim.report.analysis.statistics import outliers
+from netsim.report.tuning.demands import BYTES, TIME
+from netsim.report.tuning.findings import hides_breach
+from netsim.report.tuning.record import Tuning
+
+_LONG_WAIT_S = 1
+_MANY_BLANK = 0.05
+_FAR = 4
+"""Standard deviations of the other runs."""
+
+
+def _breach(tuning: Tuning) -> Iterator[str]:
+    runs, demands, unit = tuning.chosen, tuning.demands, tuning.demands.unit
+    if not hides_breach(tuning):
+        return
+    worst, count = runs.loc[runs[unit.bytes].idxmax()], int((runs[unit.over] > 0).sum())
+    who = "the server goes"
+    if demands.binds == "client":
+        most = int(runs[unit.over].max())
+        who = f"up to {most:,} clients go" if most > 1 else "a client goes"
+    bound = demands.every and demands.every.seconds == unit.seconds
+    yield (
+        f"The mean hides a breach. In {count:,} of {len(runs):,} fresh runs, {who} over "
+        f"{BYTES.text(unit.allowed)} within one {unit.name}; the worst is {BYTES.text(worst[unit.bytes])}, "
+        f"in {unit.name} {worst[unit.number]:,.0f}."
+        + ("" if bound else f' To bind each {unit.name}, add `--every "1 {demands.symbol}"`.')
+    )
+
+
+def _service(tuning: Tuning) -> Iterator[str]:
+    runs = tuning.chosen
+    wait = runs["wait_p99_s"].max()
+    if wait > _LONG_WAIT_S and not any(one.column.startswith("wait") for one in tuning.demands.others):
+        yield (
+            f"In the worst fresh run, 1 request in 100 waits {TIME.text(wait)} or more, and regret does not "
+            "count "
+            'waiting. If that is too long, add a limit such as `--limit "wait_p99_s <= 1 s"`.'
+        )
+    if unserved := runs["unserved_share"].mean():
+        yield (
+            f"The setting leaves {percent(unserved)} of requests unserved. They earn no reward, and regret "
+            "charges each what a random choice would lose."
+        )
+
+
+def _blank(tuning: Tuning) -> Iterator[str]:
+    """Of the chosen setting, or else of a rival that might have won by fetching."""
+    for setting, runs in tuning.checked.items():
+        label, share = runs["protocol"].iloc[0], runs["blank_decisions"].sum() / max(runs["served"].sum(), 1)
+        if setting not in tuning.could_fetch or share < _MANY_BLANK:
+            continue
+        said = (
+            f"In {label}, {percent(share)} of decisions are made by a client with no model from the server."
+        )
+        if label not in tuning.fetched:
+            yield (
+                f"{said} No trial fetched one and waited for it: try `on_join: fetch` with "
+                "`while_waiting: queue`."
+            )
+            return
+        if setting not in tuning.rivals:
+            yield (
+                f"{said} Trials with `on_join: fetch` and `while_waiting: queue` did not fit, "
+                "or gained too little to be chosen."
+            )
+
+
+def _learning(tuning: Tuning) -> Iterator[str]:
+    runs = tuning.chosen
+    if runs["regret_offered"].mean() >= 0.95 * runs["random_regret"].mean():
+        yield "The setting is no better than random play. Give `confidence_scale` or `beta` a range."
+    if runs["bytes_per_s"].max() == 0 and tuning.runs["bytes_per_s"].any():
+        yield "The setting never communicates: no sharing that was tried both fits and clearly helps."
+    notes = (note for note in runs["warning"].dropna() if "random play" not in note)
+    if note := next(notes, None):
+        yield f"A fresh run warns: {note.rstrip('.')}."
+    for limit in tuning.demands.others:
+        if empty := int(runs[limit.column].isna().sum()):
+            yield (
+                f"`{limit.column}` has no value in {empty:,} of {len(runs):,} fresh runs, which count as "
+                "keeping its limit."
+            )
+
+
+def _evidence(tuning: Tuning) -> Iterator[str]:
+    runs, regrets = tuning.chosen, tuning.chosen[tuning.score].to_numpy()
+    if "log_ranks" in runs and (runs["log_ranks"] == 0).any():
+        yield (
+            "The log does not tell good choices from bad. Rely on the costs above, and not on any gain or "
+            "ranking."
+        )
+    if tuning.recorded:
+        yield (
+            "Every run of a `recorded` problem replays the same rewards, so a lead may not hold on other "
+            "data."
+        )
+    if (far := outliers(regrets, _FAR)).any() and regrets.mean() > 1.1 * (usual := regrets[~far].mean()):
+        yield (
+            f"Without {counted(int(far.sum()), 'fresh run')} far from the rest, the {tuning.regret.name} "
+            f"would be {tuning.regret.text(usual)}. Such a mean is less sure than its interval says: raise "
+            "`tune.confirm`."
+        )
+    demands, span = tuning.demands, runs["log_span_s"].mean()
+    if span < max(window.seconds for window in demands.windows) / 2 and runs["bytes_per_s"].any():
+        yield (
+            f"A run covers {TIME.text(span)}, so the budget allows {BYTES.text(demands.bytes_per_s * span)} "
+            "in it, and its rates are scaled up from that. Traffic is often heaviest while learning starts, "
+            "so over a longer time they may be lower."
+        )
+    if tuning.speedup != 1:
+        yield (
+            f"The log is replayed with `speedup` {number(tuning.speedup)}. The budget is in the log's own "
+            "time, and waits and the server's load are in the replay's. Latency weighs that many times more, "
+            "and a tuned time must be multiplied by it."
+        )
+
+
+def _mishaps(tuning: Tuning) -> Iterator[str]:
+    runs = tuning.runs
+    for status in ("failed", "stalled"):
+        for label, own in runs[runs["status"] == status].groupby("protocol", sort=False):
+            yield (
+                f"{counted(len(own), 'run')} of {label} {status}, for example: {own['reason'].iloc[0]}. "
+                "A setting that does so before the choice is not chosen."
+            )
+
+
+def cautions(tuning: Tuning) -> list[str]:
+    """Every warning, from the most to the least important."""
+    said: list[str] = []
+    if tuning.pick and tuning.chosen["bytes_per_s"].notna().any():
+        said += [*_breach(tuning), *_service(tuning), *_blank(tuning), *_learning(tuning), *_evidence(tuning)]
+    return [*said, *tuning.warnings, *_mishaps(tuning)]

@@ -1,0 +1,124 @@
+"""The recommendation against its rivals, on the fresh runs. One error rate holds for all of them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netsim.report.analysis.measures import Measure, listed, percent
+from netsim.report.analysis.statistics import Estimate, holm_limit, paired
+from netsim.report.tuning.demands import TIME
+from netsim.report.tuning.record import Role, Tuning, title
+
+BASELINES: dict[Role, str] = {
+    "alone": "in which each client learns alone",
+    "server": "which decides on the server",
+}
+_SHARE = Measure("share", "share", "%")
+_REWARD = Measure("reward", "reward")
+
+
+class Comparison(NamedTuple):
+    """One rival. A baseline is judged by reward, and any other by regret."""
+
+    runs: pd.DataFrame
+    roles: Sequence[Role]
+    lead: Estimate
+    """Above zero if the recommendation is the better."""
+    clear: bool
+
+    @property
+    def baseline(self) -> Role | None:
+        """Which one it is, if any."""
+        return next((role for role in self.roles if role in BASELINES), None)
+
+
+def _per_request(runs: pd.DataFrame) -> np.ndarray:
+    return (runs["reward"] / runs["requests"]).to_numpy()
+
+
+def _more_regret(tuning: Tuning, runs: pd.DataFrame) -> Estimate:
+    return paired(runs[tuning.score].to_numpy(), tuning.chosen[tuning.score].to_numpy())
+
+
+def comparisons(tuning: Tuning) -> list[Comparison]:
+    """All that can be made. Holm's rule says which are clear."""
+    found = []
+    for setting, runs in list(tuning.checked.items())[1:]:
+        one = Comparison(runs, tuning.rivals[setting], _more_regret(tuning, runs), False)
+        if one.baseline:
+            one = one._replace(lead=paired(_per_request(tuning.chosen), _per_request(runs)))
+        if math.isfinite(one.lead.mean):
+            found.append(one)
+    limit = holm_limit([one.lead.p_value for one in found], [1.0] * len(found))
+    # Exact copies of one run are one measurement.
+    varied = any(runs[tuning.score].nunique() > 1 for runs in tuning.checked.values())
+    return [one._replace(clear=varied and one.lead.p_value <= limit) for one in found]
+
+
+def _claim(one: Comparison, name: str) -> str:
+    if one.clear:
+        return f"It {'beats' if one.lead.mean > 0 else 'does worse than'} {name}."
+    return f"The fresh runs cannot tell it from {name}."
+
+
+def _cost(tuning: Tuning, runs: pd.DataFrame) -> str:
+    """Of a rival."""
+    if runs["protocol"].iloc[0] in tuning.references:
+        return "That gets all data at once and for free, so it cannot be deployed."
+    rate, wait = runs["bytes_per_s"].mean(), runs["wait_mean_s"].mean()
+    missed, demands = len(runs) - tuning.kept(runs), tuning.demands
+    said = [f"the {demands.payer} moves {demands.rate(rate)}" if rate else "nothing is sent"]
+    if wait > 0:
+        said.append(f"requests wait {TIME.text(wait)} on average")
+    if missed:
+        said.append(
+            f"{missed:,} of {len(runs):,} runs do not fit the budget{' and limits' * bool(demands.others)}"
+        )
+    return f"There {listed(said)}."
+
+
+def gain(tuning: Tuning, one: Comparison) -> tuple[str, str]:
+    """A claim and its evidence, for a baseline."""
+    assert one.baseline
+    ours, theirs, lead = _per_request(tuning.chosen), _per_request(one.runs), one.lead
+    size, way = lead._replace(mean=abs(lead.mean)), "more" if lead.mean >= 0 else "less"
+    amount, base = _REWARD.text(size), float(np.nanmean(theirs))
+    if np.nanmin(theirs) > 0 and size.mean <= base:  # otherwise a share of it says nothing
+        amount = _SHARE.text(size._replace(mean=size.mean / base, half=size.half / base))
+    evidence = (
+        f"It earns {amount} {way} reward: {_REWARD.text(float(np.nanmean(ours)))} a request, "
+        f"against {_REWARD.text(base)}{'' if one.clear else ', which may be chance'}."
+    )
+    claim = _claim(one, f"{one.runs['protocol'].iloc[0]}, {BASELINES[one.baseline]}")
+    return claim, evidence + (f" {_cost(tuning, one.runs)}" if one.baseline == "server" else "")
+
+
+def regret_of(tuning: Tuning, one: Comparison) -> str:
+    """Such as '3.1 ± 0.4 (12%) more regret', of a rival against the recommendation."""
+    gap, ours = (
+        _more_regret(tuning, one.runs),
+        tuning.chosen[tuning.score].mean(),
+    )
+    if not gap.mean:
+        return f"the same {tuning.regret.name}"
+    share = f" ({percent(abs(gap.mean) / ours)})" if abs(gap.mean) <= ours else ""
+    size = tuning.regret.text(gap._replace(mean=abs(gap.mean)))
+    chance = "" if one.clear or one.baseline else ", which may be chance"
+    return f"{size}{share} {'more' if gap.mean > 0 else 'less'} {tuning.regret.name}{chance}"
+
+
+def name_of(tuning: Tuning, runs: pd.DataFrame) -> str:
+    """A rival's name, which cannot be taken for the recommendation's."""
+    first = runs.iloc[0]
+    if first["protocol"] != tuning.chosen["protocol"].iloc[0]:
+        return title(runs) if first["values"] else first["protocol"]
+    return f"the same protocol with {first['values']}" if first["values"] else "the setting that you wrote"
+
+
+def versus(tuning: Tuning, one: Comparison) -> tuple[str, str]:
+    """A claim and its evidence, for any other rival."""
+    evidence = f"That has {regret_of(tuning, one)}. {_cost(tuning, one.runs)}"
+    return _claim(one, name_of(tuning, one.runs)), evidence

@@ -1,0 +1,96 @@
+"""All that a search hands to its report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from netsim.report.analysis.measures import Measure, describe
+from netsim.report.tuning.demands import Demands, Limit
+
+Role = Literal["alone", "server", "least regret", "quick", "other protocol", "as written", "reference"]
+"""Why a setting is compared with the recommendation."""
+
+
+class Pick(NamedTuple):
+    """The recommendation, or else the cheapest setting."""
+
+    setting: int
+    type: str
+    values: Mapping[str, str]
+    """Of the searched keys, as they are written."""
+    throttles: Sequence[str]
+    """Those of the keys that set how much is sent."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A finished search."""
+
+    name: str
+    description: str
+    runs: pd.DataFrame
+    """Of every stage. `setting` numbers the settings, and `values` gives them in words."""
+    demands: Demands
+    score: str
+    """The column that ranks."""
+    pick: Pick | None
+    """None if every setting stalled or failed."""
+    fits: bool
+    rivals: Mapping[int, Sequence[Role]]
+    references: frozenset[str]
+    sharing: Mapping[str, str | None]
+    """Each protocol's way of sharing, if it has that key."""
+    tried: Mapping[str, str]
+    """For each protocol, the values that its trials had."""
+    could_fetch: frozenset[int]
+    """The settings whose new clients could fetch a model and wait for it, and do not."""
+    fetched: frozenset[str]
+    """The protocols of which some trial did both."""
+    clients: int
+    speedup: float
+    recorded: bool
+    """Whether every replicate replays the same rewards."""
+    assumptions: Sequence[str]
+    scenario: str
+    readings: Sequence[str] = ()
+    """What was understood of each file."""
+    warnings: Sequence[str] = ()
+    """About the files, idle keys, and what the search left out."""
+
+    @cached_property
+    def checked(self) -> dict[int, pd.DataFrame]:
+        """The runs of each setting that was measured after the choice was made; the chosen one first."""
+        groups = dict(list(self.runs[self.runs["stage"] == "check"].groupby("setting")))
+        order = sorted(groups, key=lambda one: (one in self.rivals, groups[one][self.score].mean()))
+        return {one: groups[one] for one in order}
+
+    @property
+    def chosen(self) -> pd.DataFrame:
+        """The fresh runs of the pick."""
+        return next(iter(self.checked.values()))
+
+    @property
+    def regret(self) -> Measure:
+        """What settings are ranked by."""
+        return describe(self.score)
+
+    @property
+    def traffic(self) -> Measure:
+        """What the budget is for."""
+        return Measure("bytes_per_s", f"{self.demands.payer}'s traffic per {self.demands.unit.name}", "B")
+
+    def kept(self, runs: pd.DataFrame, limits: Iterable[Limit] | None = None) -> int:
+        """How many of the runs ended well and kept to these limits; by default, to all."""
+        good = runs["status"] == "ok"
+        for limit in self.demands.limits if limits is None else limits:
+            good &= runs[limit.column].map(limit.holds)
+        return int(good.sum())
+
+
+def title(runs: pd.DataFrame) -> str:
+    """The name of these runs' setting."""
+    first = runs.iloc[0]
+    return f"{first['protocol']} " + (f"with {first['values']}" if first["values"] else "as written")

@@ -1,0 +1,157 @@
+"""The search's own account of itself, for the report: its runs, what it tried, and what it left out."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from netsim.contract.declarations import Choice
+from netsim.report.analysis.measures import counted, listed
+from netsim.report.tuning.demands import Demands
+from netsim.report.tuning.record import Pick, Tuning
+from netsim.scenario import yaml_text
+from netsim.scenario.load import Study
+from netsim.study.tune.assumptions import assumptions
+from netsim.study.tune.bench import Bench, Setting
+from netsim.study.tune.finals import Decision
+from netsim.study.tune.knobs import in_words, written
+from netsim.study.tune.search import Search
+from netsim.study.tune.space import SearchSpace
+
+_TEXTS = ("status", "reason", "warning")
+_NUMBERS = (
+    *("bytes_per_s", "random_regret", "regret_offered", "unserved_share", "log_span_s"),
+    *("requests", "served", "reward", "blank_decisions", "bytes_total", "wait_mean_s", "wait_p99_s"),
+    *("server_peak_bytes_per_s", "peak_open_exchanges"),
+)
+
+
+def _runs(settings: list[Setting], demands: Demands) -> pd.DataFrame:
+    columns = [*_NUMBERS, settings[0].space.score, *(limit.column for limit in demands.others)]
+    columns += [name for window in demands.windows for name in (window.bytes, window.number, window.over)]
+    columns += ["log_ranks"] * (settings[0].study.points[0].settings.problem.type == "logged")
+    return pd.DataFrame(
+        {"setting": number, "protocol": one.space.label, "values": one.text, "stage": stage}
+        | {"replicate": run.replicate}
+        | {name: run.row.get(name) for name in _TEXTS}
+        | {name: run.number(name) for name in columns}
+        for number, one in enumerate(settings)
+        for stage, measurements in one.measurements.items()
+        for run in measurements
+    )
+
+
+def _tried(search: Search) -> str:
+    """The values that trials had, and no others."""
+    choices: dict[str, dict[str, None]] = {}
+    scales: dict[str, dict[float, str]] = {}
+    for combination in search.combinations:
+        for place in combination.tried.values():
+            for knob, position in place.items():
+                scales.setdefault(knob.name, {})[position] = written(knob.at(position))
+            for knob, value in combination.values.items():
+                choices.setdefault(knob.name, {})[written(value)] = None
+    ends = {name: list(dict.fromkeys([own[min(own)], own[max(own)]])) for name, own in scales.items()}
+    said = [f"{name} {'from ' * (len(own) > 1)}{' to '.join(own)}" for name, own in ends.items()]
+    return "; ".join([*said, *(f"{name} {', '.join(values)}" for name, values in choices.items())])
+
+
+def _gaps(search: Search) -> Iterator[str]:
+    """Warnings of combinations that were not judged."""
+    space, hurried = search.space, [one for one in search.combinations if not one.judged]
+    if search.refusals:
+        yield (
+            f"{space.label} refuses {counted(len(search.refusals), 'combination')} of choices, "
+            f"for example: {search.refusals[0].rstrip('.')}."
+        )
+    if not hurried and not search.untried:
+        yield from filter(None, [space.shortage() and _just_enough(search)])
+        return
+    said = [f"{search.untried:,} had no trial"] * bool(search.untried)
+    if hurried:
+        example = f" (such as {in_words(hurried[0].values)})" * bool(hurried[0].values)
+        said.append(f"{len(hurried):,} did not get to the budget's edge{example}")
+    had = {(knob, written(value)) for one in search.combinations for knob, value in one.values.items()}
+    never = [
+        f"{knob.name} {written(value)}"
+        for knob in space.choices
+        for value in knob.choices
+        if search.untried and (knob, written(value)) not in had
+    ]
+    more = max(space.trials_needed(), space.trials * 3 // 2)
+    yield (
+        f"{space.trials:,} trials were too few for {space.label}: of its "
+        f"{counted(space.size, 'combination')} of choices, {listed(said)}. "
+        f"{f'No trial had {listed(never)}. ' * bool(never)}A better setting may have been missed: set "
+        f"`tune.trials` to {more:,}."
+    )
+
+
+def _just_enough(search: Search) -> str:
+    return (
+        f"{search.space.trials:,} trials looked too few for {search.space.label}. Each combination of its "
+        "choices was judged all the same, but few trials were left to look for cheaper settings."
+    )
+
+
+def _idle_keys(study: Study, spaces: list[SearchSpace], bench: Bench) -> Iterator[str]:
+    """The study's warnings, but for keys that the search brought into play."""
+    for text in study.warnings:
+        if any(all(text in one.study.warnings for one in bench.settings(space)) for space in spaces):
+            yield text
+    if study.settings.replicates.within:
+        yield "`replicates.max` and `replicates.within` have no effect on a search: each trial has `min`."
+
+
+def _fetches(setting: Setting) -> bool:
+    """Whether a new client asks for the server's model, and its requests wait for that."""
+    protocol = setting.study.points[0].settings.protocol
+    return (getattr(protocol, "on_join", None), getattr(protocol, "while_waiting", None)) == (
+        "fetch",
+        "queue",
+    )
+
+
+def _could_fetch(setting: Setting) -> bool:
+    declared = any(isinstance(one, Choice) and one.key == "on_join" for one in setting.space.declared)
+    return declared and not _fetches(setting)
+
+
+def _pick(chosen: Setting, number: int) -> Pick:
+    return Pick(
+        setting=number,
+        type=str(chosen.study.points[0].settings.protocol.type),
+        values={knob.name: written(value) for knob, value in chosen.values.items()},
+        throttles=[knob.name for knob in chosen.values if knob.throttle],
+    )
+
+
+def account(study: Study, searches: list[Search], bench: Bench, decision: Decision) -> Tuning:
+    """All that the report needs."""
+    settings, chosen = bench.settings(), decision.setting
+    spaces, shown = list(dict.fromkeys(one.space for one in settings)), chosen or settings[0]
+    point, tried = shown.study.points[0], {search.space: _tried(search) for search in searches}
+    return Tuning(
+        name=study.settings.name,
+        description=study.settings.description or "",
+        runs=_runs(settings, bench.demands),
+        demands=bench.demands,
+        score=shown.space.score,
+        pick=_pick(chosen, settings.index(chosen)) if chosen else None,
+        fits=decision.fits,
+        rivals={settings.index(one): roles for one, roles in decision.rivals.items()},
+        references=frozenset(space.label for space in spaces if space.reference),
+        sharing={space.label: space.sharing for space in spaces},
+        tried={space.label: tried.get(space, "") for space in spaces},
+        could_fetch=frozenset(number for number, one in enumerate(settings) if _could_fetch(one)),
+        fetched=frozenset(one.space.label for one in settings if _fetches(one)),
+        clients=point.cast.clients,
+        speedup=shown.speedup,
+        recorded=point.settings.problem.type == "recorded",
+        assumptions=assumptions(point),
+        scenario=yaml_text.dump(study.tree),
+        readings=study.readings(),
+        warnings=[
+            *(text for search in searches for text in _gaps(search)),
+            *_idle_keys(study, spaces, bench),
+        ],
+    )

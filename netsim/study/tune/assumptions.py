@@ -1,0 +1,48 @@
+"""What a recommendation rests on: the parts of its scenario that were made up, or left out."""
+
+from collections.abc import Iterator
+
+from netsim.core.settings import Settings, walk
+from netsim.report.analysis.measures import listed
+from netsim.scenario.load import Point
+from netsim.scenario.settings import RunSettings
+
+_SYNTHETIC = ("linear", "fixed-arms", "collaborative")
+
+
+def _files(settings: Settings | None) -> str:
+    paths = (path for _, model in walk(settings) for path in model.input_files()) if settings else ()
+    return listed(dict.fromkeys(path.name for path in paths), 3)
+
+
+def _rewards(settings: RunSettings) -> str:
+    problem = settings.problem
+    if problem.type in _SYNTHETIC:
+        alike = problem.type == "linear" and not getattr(problem, "tastes", None)
+        return f"Rewards are synthetic{', and all clients like the same things' * alike}."
+    if problem.type == "logged":
+        return f"Rewards come from a model that was fitted to {_files(problem) or 'a log'}."
+    return f"Rewards come from {_files(problem) or f'the problem `{problem.type}`'}."
+
+
+def _others(point: Point) -> Iterator[str]:
+    settings, groups = point.settings, point.settings.groups.values()
+    log = _files(settings.arrivals)
+    yield f"Requests follow {log}." if log else "Requests are generated, not taken from a log."
+    networks = [settings.network, *(group.network for group in groups if group.network)]
+    if measured := listed(dict.fromkeys(filter(None, map(_files, networks))), 3):
+        yield f"The network follows {measured}."
+    elif point.tree.get("network") or len(networks) > 1:
+        yield "The network is a model, not a measurement."
+    else:
+        yield "The network has no delay and no loss."
+    if not settings.feedback:
+        yield "Each reward is known at once."
+    if not settings.availability and not any(group.availability for group in groups):
+        yield "No client goes offline."
+    yield "Every run starts with nothing learnt."
+
+
+def assumptions(point: Point) -> list[str]:
+    """Whole sentences. The first says where rewards come from."""
+    return [_rewards(point.settings), *_others(point)]
