@@ -44,9 +44,9 @@ class Situation:
     limits: Sequence[str] = ()
     thresholds: int = 12
     """The grid's values of each throttle. Any other range has three."""
-    grid_replicates: int = 8
-    seeds: Sequence[int] = (10, 11, 12)
-    unseen_replicates: int = 50
+    grid_replicates: int = 6
+    seeds: Sequence[int] = (10, 11)
+    unseen_replicates: int = 40
 
     @property
     def demands(self) -> Demands:

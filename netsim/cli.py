@@ -138,12 +138,35 @@ def tune(
     binds: Annotated[
         str, typer.Option(metavar="WHO", help="Whose bytes: the heaviest `client`, or the `server`.")
     ] = "client",
+    every: Annotated[
+        str | None, typer.Option(metavar="TIME", help='Bind in each such window too, such as "1 day".')
+    ] = None,
+    limits: Annotated[
+        list[str] | None,
+        typer.Option("--limit", metavar="LIMIT", help='Such as "wait_p99_s <= 1 s". May be repeated.'),
+    ] = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find the protocol and settings with the least regret within a byte budget."""
-    from netsim.study.tune.command import tune_command
+    from netsim.study.workers.fork_server import head_start
 
-    raise typer.Exit(tune_command(scenario, overrides, budget, binds, out, jobs))
+    with head_start(jobs, runs=scheduler is None, figures=False) as server:
+        from netsim.study.tune.command import tune_command
+
+        status = tune_command(
+            scenario,
+            overrides,
+            budget,
+            binds,
+            out,
+            jobs,
+            every=every,
+            limits=limits or (),
+            scheduler=scheduler,
+            server=server,
+        )
+    raise typer.Exit(status)
 
 
 @app.command("list")

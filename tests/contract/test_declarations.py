@@ -51,17 +51,17 @@ def test_a_plugin_that_declares_nothing_is_read_by_the_names_of_its_keys():
 def test_declared_throttles_run_from_most_bytes_to_fewest():
     space = space_of(Declaring)
     assert ends(space) == {"batch": [1, 300], "share": [1, 0.01]}
-    assert space.reference and [choice.key for choice in space.choices] == ["sharing"]
+    assert space.reference and [choice.name for choice in space.choices] == ["sharing"]
 
 
 @pytest.mark.parametrize(
     ("ranges", "note"),
     [
-        ({}, "tune p: `tune.ranges` could add while_waiting of continue, queue"),
+        ({}, "tune p: up to 30 trials; while_waiting of continue, queue"),
         ({"protocols.p.while_waiting": ["drop"]}, "tune p: up to 30 trials; while_waiting of drop"),
     ],
 )
-def test_check_names_a_declared_choice_until_it_is_listed(ranges, note):
+def test_a_declared_choice_is_searched_unless_a_range_replaces_it(ranges, note):
     problem = {"type": "fixed-arms", "dimension": 2, "arms": 3}
     scenario = SMALL | {"problem": problem, "protocols": {"p": "fed-pe"}, "tune": {"ranges": ranges}}
     assert list(tuning_notes(load_study(scenario))) == [note]

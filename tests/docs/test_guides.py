@@ -87,12 +87,16 @@ def test_a_report_from_your_own_logs(capsys):
 def test_from_a_log_and_ping_to_a_recommendation(capsys):
     pytest.importorskip("optuna", reason="needs the tune extra")
     log, ping = samples("recommendation")
-    rows = (f"{time:%Y-%m-%dT%H:%M:%SZ},phone-{client}\n" for client, time in visits(400, 6, gap_s=6))
+    rows = (f"{time:%Y-%m-%dT%H:%M:%SZ},phone-{client}\n" for client, time in visits(200, 40, gap_s=6))
     Path("requests.csv").write_text(log + "".join(rows))
     Path("ping").mkdir()
     Path("ping/phone-1.txt").write_text(ping)
     Path("ping/abroad.txt").write_text(ping.replace("time=", "time=2"))
     per_day = follow("recommendation")["per_day"]
-    assert re.search(r"Deploy a?sync with .*\n.*500 kB/day.*\n(.*\n)*It beats alone", capsys.readouterr().out)
+    said = capsys.readouterr().out
+    assert re.search(
+        r"Deploy fed with .*on_join fetch, while_waiting queue.*\n.*500 kB/day.*\nIt beats alone", said
+    )
+    assert "which decides on the server" in said
     assert 0 < per_day.median() <= 500_000
     assert Path("results/app-tune/report.html").exists()

@@ -14,10 +14,13 @@ from types import SimpleNamespace
 import pytest
 from studies import assert_same_tables, cued_scenario, gone, held, shares_heard, started, until
 from support import SMALL
+from tuning_support import BASE
 
 import netsim
+from netsim.report.output import saving
 from netsim.scenario.load import load_study
 from netsim.study.runner import run_study
+from netsim.study.tune.command import tune_command
 from netsim.study.workers import cluster
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
@@ -50,6 +53,19 @@ def dask(tmp_path_factory):
 
 def on(dask, scenario, out, **options):
     return run_study(load_study(scenario), out, scheduler=dask.address, report=False, **options)
+
+
+def test_a_search_on_the_cluster_is_the_search_on_this_machine(dask, tmp_path, monkeypatch):
+    pytest.importorskip("optuna", reason="needs the tune extra")
+    monkeypatch.setattr(saving, "render", lambda job: None)
+    (tmp_path / "delays.csv").write_text("delay_ms\n10\n30\n")  # a file that only a range names
+    ranges = {"network.latency": [{"type": "trace", "file": tmp_path / "delays.csv"}]}
+    scenario = BASE | {"tune": {"trials": 2, "confirm": 2, "ranges": ranges}}
+    for out, jobs, scheduler in (("here", 1, None), ("there", None, dask.address)):
+        assert not tune_command(
+            scenario, None, "1 MB/s", "client", tmp_path / out, jobs, every="5 s", scheduler=scheduler
+        )
+    assert (tmp_path / "here/trials.csv").read_text() == (tmp_path / "there/trials.csv").read_text()
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path, monkeypatch):

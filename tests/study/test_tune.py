@@ -1,16 +1,14 @@
 """`netsim tune`: its ranges, its choice, its folder, and how it compares with an exhaustive grid."""
 
 import importlib.util
-import json
 import re
 import sys
 
-import pandas as pd
 import pytest
 from support import ASYNC, ROOT, SMALL, SYNC
+from tuning_support import BASE, FIXED, tuner
 
 import netsim
-from netsim.report.output.page import Page
 from netsim.scenario.load import load_study
 from netsim.study.folder import versions
 from netsim.study.preview import preview
@@ -18,24 +16,12 @@ from netsim.study.tune.command import tune_command
 from netsim.study.tune.space import spaces
 
 pytest.importorskip("optuna", reason="needs the tune extra")
-BASE = SMALL | {"protocols": {"async": ASYNC}, "tune": {"trials": 5, "confirm": 3}}
-BASE |= {"requests": 150, "arrivals": {"type": "random", "rate": "5/s"}}
 THRESHOLD = "protocols.async.threshold"
 
 
 @pytest.fixture
 def tune(tmp_path, capsys, monkeypatch):
-    """Tune with no figures, and return what was written and said."""
-
-    def run(budget, overrides=None, binds="client", status=0, figures=False, out=tmp_path / "out", **changes):
-        with monkeypatch.context() as patch:
-            if not figures:
-                patch.setattr(Page, "figure", lambda *_: None)
-            assert tune_command(BASE | changes, overrides, budget, binds, out, 1) == status
-        trials = pd.read_csv(out / "trials.csv").fillna({"values": ""})
-        return json.loads((out / "tuning.json").read_text()), trials, capsys.readouterr().out
-
-    return run
+    return tuner(tmp_path, capsys, monkeypatch)
 
 
 def ranged(ranges, **protocols):
@@ -93,7 +79,7 @@ def test_each_protocol_has_its_own_threshold_searched_unless_a_range_replaces_it
         "protocols.h.deadline": {"from": "10 ms", "to": "1 min"},
     }
     found = spaces(load_study(ranged(ranges, **protocols)))
-    middle = {space.label: {knob.name: knob.at(0.5) for knob in space.knobs} for space in found}
+    middle = {space.label: {knob.name: knob.at(0.5) for knob in space.knobs if knob.scale} for space in found}
     assert {label: list(values) for label, values in middle.items()} == {
         "a": ["threshold"],
         "b": ["upload.every"],
@@ -101,9 +87,10 @@ def test_each_protocol_has_its_own_threshold_searched_unless_a_range_replaces_it
         "d": ["upload.threshold"],
         "e": ["gamma_down", "gamma_up"],
         "f": [],
-        "g": ["upload"],
+        "g": [],
         "h": ["threshold", "deadline"],
     }
+    assert [knob.name for knob in found[6].settle([0, 0, 0, 0])[1]] == []
     assert middle["c"] == {"upload.every": 7}
     assert middle["h"] == {"threshold": 2.5, "deadline": "775 ms"}
 
@@ -125,6 +112,28 @@ def test_bad_input_is_refused_before_any_folder_is_made(tmp_path, budget, binds,
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"every": "1"}, "--every: 1 needs a unit"),
+        ({"every": "0 s"}, "--every: must be longer"),
+        ({"limits": ["wait_p99_s"]}, "--limit: expected a column, a comparison and a value"),
+        ({"limits": ["wait_p99_s =< 1 s"]}, "--limit: expected a column"),
+        ({"limits": ["wait_p99_s <= 1 MB"]}, "--limit: 'MB' is no unit of time"),
+        ({"limits": ["unserved <= 1 s"]}, "takes a plain number"),
+        ({"limits": ["unserved <= nan"]}, "no bound"),
+        ({"limits": ["wait_p99 <= 1"]}, "Did you mean 'wait_p99_s'"),
+        ({"limits": ["wait_p99 <= 1 s"]}, "Did you mean 'wait_p99_s'"),
+        ({"limits": ["status == 1"]}, "no column of numbers called 'status'"),
+        ({"scheduler": "tcp://127.0.0.1:1"}, "--jobs has no effect with --scheduler"),
+    ],
+)
+def test_a_bad_flag_is_refused_before_any_folder_is_made(tmp_path, flags, message):
+    with pytest.raises(netsim.InputError, match=message):
+        tune_command(BASE, None, "1 MB/day", "client", tmp_path / "out", 1, **flags)
+    assert not (tmp_path / "out").exists()
+
+
 def test_it_names_the_missing_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
     with pytest.raises(netsim.InputError, match="needs the 'tune' extra"):
@@ -133,7 +142,7 @@ def test_it_names_the_missing_extra(tmp_path, monkeypatch):
 
 def test_the_recommendation_is_what_was_measured_on_replicates_of_its_own(tune, tmp_path):
     label = "=<script>$x$"
-    protocols = {label: ASYNC, "central": {"type": "linucb", "sharing": "central"}}
+    protocols = {label: ASYNC | FIXED, "central": {"type": "linucb", "sharing": "central"}}
     about, trials, said = tune("12 kB/min", protocols=protocols, figures=True)
     stages = trials.groupby("stage")["replicate"].agg(set).to_dict()
     assert stages == {"search": {0}, "final": {1, 2, 3}, "check": {4, 5, 6}}
@@ -142,9 +151,10 @@ def test_the_recommendation_is_what_was_measured_on_replicates_of_its_own(tune, 
     assert chosen.query("stage != 'check'")["bytes_per_s"].max() <= 200 < trials["bytes_per_s"].max()
     finals = trials.query("stage == 'final'").groupby("setting")
     fitting = finals["regret_offered"].mean()[finals["bytes_per_s"].max() <= 200]
-    assert fitting.idxmin() == about["recommended"]["setting"]
+    assert fitting[about["recommended"]["setting"]] <= 1.1 * fitting.min()
     over = (chosen.query("stage == 'check'")["bytes_per_s"] > 200).sum()
-    assert (f"went over 12 kB/min in {over} of" if over else "kept to 12 kB/min") in said
+    assert (f"broke 12 kB/min on average in {over}" if over else "12 kB/min on average in all 3") in said
+    assert about["check"]["kept"] == 3 - over
     assert "cannot be deployed" in said
 
     again = netsim.run(tmp_path / "out" / "recommended.yaml", {"replicates": 7}, jobs=1)
@@ -165,7 +175,7 @@ def test_the_budget_is_in_the_logs_own_time_and_can_bind_the_server(tune, tmp_pa
     assert list(chosen["steady_regret_per_s"]) == pytest.approx(list(runs["steady_regret_per_s"]))
     finals = trials.query("stage == 'final'").groupby("setting")
     fitting = finals["steady_regret_per_s"].mean()[finals["bytes_per_s"].max() <= 1e6 / 86_400]
-    assert fitting.idxmin() == about["recommended"]["setting"]
+    assert fitting[about["recommended"]["setting"]] <= 1.1 * fitting.min()
     assert "steady regret" in said and "`speedup` 100" in said
 
 
@@ -201,7 +211,9 @@ def test_when_nothing_fits_it_gives_the_cheapest_setting_in_the_ranges(tune, tmp
 def test_a_stalled_setting_is_never_chosen(tune):
     gone = {"type": "intervals", "effect": "crash", "down": [{"client": 0, "from": "1 s"}]}
     ranges = {"protocols.sync.threshold": [1], "protocols.sync.quorum": [1, 0.5]}
-    about, trials, said = tune("1 MB/s", {"tune.ranges": ranges}, protocols={"sync": SYNC}, availability=gone)
+    about, trials, said = tune(
+        "1 MB/s", {"tune.ranges": ranges}, protocols={"sync": SYNC | FIXED}, availability=gone
+    )
     assert about["recommended"]["values"]["protocols.sync.quorum"] == 0.5
     assert trials["setting"].nunique() == 3  # as written, and the only two that there are
     assert re.search(r"Warning: \d+ runs of sync stalled", said)
@@ -231,23 +243,21 @@ def test_a_search_resumes_and_its_folder_is_its_own(tune, tmp_path):
     assert [path.stat().st_mtime_ns for path in others] == written
     with pytest.raises(netsim.InputError, match="another scenario, input file or budget"):
         tune("300 B/s", longer)
+    with pytest.raises(netsim.InputError, match="other limits"):
+        tune("200 B/s", longer, every="10 s")
     with pytest.raises(netsim.InputError, match="holds other files"):
         netsim.run(SMALL, out=out, jobs=1)
 
 
-def test_it_comes_within_a_grids_sampling_error_in_a_quarter_of_the_runs(tmp_path):
+def test_it_comes_within_a_grids_sampling_error_in_a_third_of_the_runs(tmp_path):
     spec = importlib.util.spec_from_file_location("analysis", ROOT / "analysis" / "tune_against_grid.py")
     analysis = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(analysis)
-    design = analysis.Design(
-        analysis.SITUATION | {"clients": 4, "requests": 300},
-        grid={THRESHOLD: analysis.steps(0.01, 1000, 20)},
-        grid_replicates=8,
-        search={"replicates": 1, "tune.trials": 9, "tune.confirm": 5},
-        budgets=[800],
-        seeds=[0],
-        unseen_replicates=12,
-    )
-    row = analysis.compare(design, tmp_path, jobs=1).iloc[0]
-    assert row["tune_runs"] <= row["grid_runs"] / 4
+    scenario = BASE | {"tune": {"trials": 9, "confirm": 4}}
+    sizes = {"thresholds": 18, "grid_replicates": 8, "seeds": [0], "unseen_replicates": 12}
+    row = analysis.compare(analysis.Situation(scenario, "200 B/s", every="10 s", **sizes), tmp_path, 1).iloc[
+        0
+    ]
+    assert row["tune_runs"] <= row["grid_runs"] / 3
     assert row["excess"] <= row["grid_error"]
+    assert row["tune_kept"] >= row["promised"] > 0

@@ -6,7 +6,7 @@ from netsim.report.analysis.measures import counted, number, percent
 from netsim.report.analysis.statistics import outliers
 from netsim.report.tuning.demands import BYTES, TIME
 from netsim.report.tuning.findings import hides_breach
-from netsim.report.tuning.record import Tuning
+from netsim.report.tuning.record import Tuning, title
 
 _LONG_WAIT_S = 1
 _MANY_BLANK = 0.05
@@ -68,6 +68,24 @@ def _blank(tuning: Tuning) -> Iterator[str]:
                 f"{said} Trials with `on_join: fetch` and `while_waiting: queue` did not fit, "
                 "or gained too little to be chosen."
             )
+
+
+def _near_miss(tuning: Tuning) -> Iterator[str]:
+    """Of a finalist that had under half the regret, and did not fit."""
+    final = tuning.runs[tuning.runs["stage"] == "final"]
+    groups = {setting: runs for setting, runs in final.groupby("setting") if (runs["status"] == "ok").all()}
+    if not tuning.fits or not tuning.pick:
+        return
+    ours = groups[tuning.pick.setting][tuning.score].mean()
+    better = [runs for runs in groups.values() if runs[tuning.score].mean() < ours / 2]
+    if better:
+        runs, regret = min(better, key=lambda runs: runs["bytes_per_s"].max()), tuning.regret
+        yield (
+            f"A little more room may buy much. In the final, {title(runs)} had a {regret.name} of "
+            f"{regret.text(runs[tuning.score].mean())} against {regret.text(ours)}, but only "
+            f"{tuning.kept(runs):,} of {len(runs):,} runs fitted. It took up to "
+            f"{tuning.demands.rate(runs['bytes_per_s'].max())}."
+        )
 
 
 def _learning(tuning: Tuning) -> Iterator[str]:
@@ -134,5 +152,12 @@ def cautions(tuning: Tuning) -> list[str]:
     """Every warning, from the most to the least important."""
     said: list[str] = []
     if tuning.pick and tuning.chosen["bytes_per_s"].notna().any():
-        said += [*_breach(tuning), *_service(tuning), *_blank(tuning), *_learning(tuning), *_evidence(tuning)]
+        said += [
+            *_breach(tuning),
+            *_service(tuning),
+            *_near_miss(tuning),
+            *_blank(tuning),
+            *_learning(tuning),
+            *_evidence(tuning),
+        ]
     return [*said, *tuning.warnings, *_mishaps(tuning)]

@@ -35,6 +35,7 @@ from netsim.study.runner import launcher
 from netsim.study.tune.bench import Bench, Setting, Stage
 from netsim.study.tune.flags import read_demands
 from netsim.study.tune.space import SearchSpace, spaces
+from netsim.study.workers.fork_server import ForkServer
 from netsim.study.workers.local import Launch
 
 _MARKER = "tuning.json"
@@ -162,6 +163,7 @@ def tune_command(
     every: str | None = None,
     limits: Sequence[str] = (),
     scheduler: str | None = None,
+    server: ForkServer | None = None,
 ) -> int:
     """Search, write the folder, print the recommendation, and return the exit status."""
     demands, study = read_demands(rate, binds, every, limits), load_study(scenario, overrides)
@@ -188,7 +190,7 @@ def tune_command(
     expected += (_FINALISTS * len(trials) + 2 * len(searched)) * settings.confirm
     # A cluster must also get the files that only a range names.
     reach = replace(study, points=[*study.points, *(one for space in searched for one in space.landmarks())])
-    with launcher(reach, jobs, scheduler, expected) as launch, interruptible() as check:
+    with launcher(reach, jobs, scheduler, expected, server) as launch, interruptible() as check:
         _verify_columns(searched, demands, launch, check)
         with progress_bar(study.settings.name) as progress, folders.claim(folder, objects) as parts:
             if not (folder / _MARKER).exists():
@@ -199,7 +201,7 @@ def tune_command(
             tally.expect(expected, 0)
             bench = Bench(stages, demands, parts, launch, tally, check)
             searches = search(searched, bench, study.points[0].settings.seed)
-            decision = choose(searched, bench)
+            decision = choose(searched, searches, bench)
             tally.expect(tally.progress.done, tally.progress.reused)
             tuning = account(study, searches, bench, decision)
             places = _write(folder, tuning, decision.setting, about)

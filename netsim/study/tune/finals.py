@@ -1,5 +1,6 @@
 """Choosing among the search's best settings, on replicates that it never saw."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from netsim.report.analysis.statistics import paired
 from netsim.report.tuning.demands import Demands
 from netsim.report.tuning.record import Role
 from netsim.study.tune.bench import Bench, Setting
-from netsim.study.tune.search import CLOSE, waits_far_less
+from netsim.study.tune.search import CLOSE, Search, waits_far_less
 from netsim.study.tune.space import SearchSpace
 
 _HEATS = 3
@@ -15,6 +16,8 @@ _MARGIN = 0.85
 """Each heat has a finalist that leaves this much room: fresh replicates may cost more."""
 _TOLERANCES = (1.0, 1.03, 1.1, CLOSE)
 """For each, the cheapest trial within that many times the best regret is a finalist."""
+_RETREATS = (0.02, 0.03, 0.05)
+"""Steps along a threshold's scale, for a finalist that would have won had it fitted."""
 _FAR_BEHIND = 1.5
 _NEGLIGIBLE = 0.01
 """A smaller difference makes equals, however sure it is."""
@@ -71,6 +74,27 @@ def _hold_heats(ranked: list[Setting], bench: Bench, contending: bool) -> None:
         over = [one for one in heat if one.sound("final") and one.broken("final", demands.budget)]
         ratios = [one.load("search", demands.budget) / one.load("final", demands.budget) for one in over]
         allowed = min(allowed, max(ratios, default=1))
+
+
+def _retreat(finalists: list[Setting], searches: list[Search], bench: Bench) -> list[Setting]:
+    """Give the good finalists that went over a higher threshold, and another chance. Returns the new ones."""
+    limits, left_behind, added = bench.demands.limits, set[Setting](), list[Setting]()
+    for step in _RETREATS:
+        held = [one for one in (*added, *finalists) if "final" in one.measurements and one.sound("final")]
+        least = min((one.regret("final") for one in _passed(held, bench.demands)), default=math.inf)
+        missed = [
+            one for one in held if one.regret("final") * (1 + _TOO_LARGE) < least and one not in left_behind
+        ]
+        if not missed:
+            break
+        nearest = min(missed, key=lambda one: one.load("final", limits))
+        left_behind.add(nearest)
+        for quieter in filter(None, (search.quieter(nearest, step) for search in searches)):
+            bench.measure([quieter], "search")
+            if quieter.fits("search", limits):
+                bench.measure([quieter], "final")
+                added.append(quieter)
+    return [one for one in dict.fromkeys(added) if one not in finalists]
 
 
 def _passed(settings: Sequence[Setting], demands: Demands) -> list[Setting]:
@@ -137,7 +161,7 @@ def _rivals(
     return {one: [role for each, role in found if each is one] for one, _ in found if one is not chosen}
 
 
-def choose(spaces: list[SearchSpace], bench: Bench) -> Decision:
+def choose(spaces: list[SearchSpace], searches: list[Search], bench: Bench) -> Decision:
     """Hold the finals, then measure the choice on yet other replicates, beside what it is compared with."""
     demands = bench.demands
     candidates = [one for one in bench.settings() if one.eligible and not one.space.reference]
@@ -147,6 +171,7 @@ def choose(spaces: list[SearchSpace], bench: Bench) -> Decision:
         own = [one for one in ranked if one.space is space]
         lead = min((one.regret("search") for one in _passed(ranked, demands)), default=None)
         _hold_heats(own, bench, lead is None or own[0].regret("search") <= _FAR_BEHIND * lead)
+    ranked = sorted([*ranked, *_retreat(ranked, searches, bench)], key=lambda one: one.regret("search"))
     if not (passed := _passed(ranked, demands)):
         nearest = _nearest(candidates, demands)
         bench.measure(filter(None, [nearest]), "check")

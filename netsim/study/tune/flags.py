@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from netsim.core.errors import InputError, suggest
 from netsim.core.units import SECOND, parse_data_rate, parse_duration, parse_size, period_unit
 from netsim.report.tuning.demands import COMPARISONS, Demands, Limit, Window
+from netsim.results.tables import MEASURES
 
 _BINDS = ("client", "server")
 _PERIODS = {"s": "second", "min": "minute", "h": "hour", "day": "day", "week": "week", "month": "month"}
@@ -51,7 +52,8 @@ def _bound(column: str, text: str) -> float:
         bound = float(text)
     except ValueError:
         if not (read := _reader(column)):
-            raise InputError(f"`{column}` takes a plain number, not '{text}'") from None
+            hint = "" if column in MEASURES else f" {suggest(column, MEASURES)}"
+            raise InputError(f"`{column}` takes a plain number, not '{text}'.{hint}") from None
         return read(text)
     if not math.isfinite(bound):
         raise InputError(f"'{text}' is no bound")

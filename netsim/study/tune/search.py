@@ -105,6 +105,17 @@ class Search:
             spare = max(trials - len(self._tried) - cheaper, 0)
             yield from self._descend(combination, trials - (spare // 2 if number == 0 else 0))
 
+    def quieter(self, setting: Setting, step: float) -> Setting | None:
+        """A trial's setting with its throttles moved a step, if they can move. It is not yet measured."""
+        for combination in self.combinations:
+            place = combination.tried.get(setting)
+            if place and combination.throttles and combination.position(place) < 1:
+                place = combination.moved(place, min(combination.position(place) + step, 1))
+                found = self._setting(combination, place)
+                combination.tried.setdefault(found, place)
+                return found
+        return None
+
     # What is known so far
 
     def _fits(self, setting: Setting) -> bool:
@@ -123,9 +134,12 @@ class Search:
         tried = [one for one in self.combinations if one.tried]
         return sorted(tried, key=lambda one: self._merit(self._best(one)))
 
+    def _setting(self, combination: Combination, place: Place) -> Setting:
+        values = {knob: knob.at(position) for knob, position in place.items()}
+        return self._bench.setting(self.space, values | combination.values)
+
     def _attempt(self, combination: Combination, place: Place) -> Generator[Setting, None, Setting]:
-        values = {knob: knob.at(position) for knob, position in place.items()} | combination.values
-        setting = self._bench.setting(self.space, values)
+        setting = self._setting(combination, place)
         if setting not in self._tried:
             self._tried.add(setting)
             yield setting

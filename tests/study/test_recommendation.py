@@ -1,0 +1,247 @@
+"""Advice that an engineer can act on: waits, windows, choices, equals and the gain."""
+
+import html
+import math
+import re
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from tuning_support import BASE, FIXED, tuner
+
+import netsim
+from netsim.report.tuning.comparisons import comparisons
+from netsim.scenario.load import load_study
+from netsim.study.tune.bench import Measurement, Setting
+from netsim.study.tune.edge import Probe, next_position
+from netsim.study.tune.finals import cheapest_of_equals
+from netsim.study.tune.flags import read_demands
+from netsim.study.tune.space import spaces
+
+pytest.importorskip("optuna", reason="needs the tune extra")
+FED = {"type": "fedlinucb", "beta": 0.3}
+ALONE = {"type": "linucb", "beta": 0.3, "sharing": "none"}
+VISITORS = {"clients": 60, "requests": 200, "network": {"latency": "50 ms"}}
+
+
+@pytest.fixture
+def tune(tmp_path, capsys, monkeypatch):
+    return tuner(tmp_path, capsys, monkeypatch)
+
+
+def fresh(about, trials):
+    return trials[(trials["stage"] == "check") & (trials["setting"] == about["recommended"]["setting"])]
+
+
+def page(tmp_path):
+    return html.unescape((tmp_path / "out" / "report.html").read_text()).replace("\u00a0", " ")
+
+
+def again(tmp_path, **overrides):
+    """The recommendation as an ordinary study, whose last three replicates are the fresh runs."""
+    return netsim.run(tmp_path / "out" / "recommended.yaml", {"replicates": 7} | overrides, jobs=1)
+
+
+def test_a_long_wait_is_reported_and_can_be_ruled_out(tune, tmp_path):
+    protocols = {"p": FED | {"codec": "float32", "on_join": "fetch"}}
+    outage = {"availability": {"type": "daily", "start": "2 s", "down": "25 s", "spread": "0 s"}}
+    scenario = VISITORS | outage | {"protocols": protocols, "tune": {"trials": 10, "confirm": 3}}
+    about, _, said = tune("1 MB/s", **scenario)
+    assert about["recommended"]["values"]["protocols.p.while_waiting"] == "queue"
+    runs = again(tmp_path).runs.tail(3)
+    assert runs["wait_p99_s"].mean() > 20
+    for text in (said, page(tmp_path)):
+        assert f"the slowest 1% of requests wait {runs['wait_p99_s'].mean():.3g} s" in text
+        assert f"Server load: {runs['server_peak_bytes_per_s'].max() / 1000:.3g} kB/s" in text
+        assert "For no waiting, take the same protocol with" in text and "If that is too long" in text
+
+    about, trials, said = tune("1 MB/s", limits=["wait_p99_s <= 1 s"], out=tmp_path / "limited", **scenario)
+    assert fresh(about, trials)["wait_p99_s"].max() <= 1 and "If that is too long" not in said
+
+
+def test_a_mean_that_hides_a_bad_day_is_told_and_every_day_can_bind(tune, tmp_path):
+    times = np.linspace(0, 7 * 86_400, 200)
+    (tmp_path / "log.csv").write_text(
+        "client,time\n" + "".join(f"c{n % 4},{t:.0f}\n" for n, t in enumerate(times))
+    )
+    week = {"arrivals": {"type": "trace", "file": tmp_path / "log.csv", "speedup": 10}, "requests": 200}
+    week |= {"protocols": {"p": FED | FIXED}, "tune": {"trials": 8, "confirm": 3}}
+
+    def days(out):
+        sent = netsim.run(
+            out / "recommended.yaml", {"replicates": 7, "record": ["messages"]}, jobs=1
+        ).messages
+        return sent.groupby(["replicate", "client", sent["sent_s"] // 8640])["bytes"].sum()
+
+    _, _, said = tune("1 kB/day", **week)
+    checked = days(tmp_path / "out").loc[4:]
+    most = (checked > 1000).groupby(["replicate", "client"]).any().groupby("replicate").sum().max()
+    assert f"up to {most} clients go over 1 kB within one day" in said
+    assert f"the worst is {checked.max() / 1000:.3g} kB, in day 1" in said
+    assert "but not in every single day" in said and "kept to 1 kB/day" not in said
+
+    about, trials, said = tune("1 kB/day", every="1 day", out=tmp_path / "daily", **week)
+    worst = days(tmp_path / "daily").groupby("replicate").max()
+    assert worst[:4].max() <= 1000 and "1 kB in every day" in said
+    assert list(worst[4:]) == list(fresh(about, trials)["worst_window_bytes"])
+
+
+def test_each_combination_is_taken_to_its_edge_so_fetching_is_found(tune):
+    protocols = {"p": FED | {"codec": "float32"}, "alone": ALONE}
+    about, trials, said = tune("30 B/s", protocols=protocols, tune={"confirm": 3}, **VISITORS)
+    values = about["recommended"]["values"]
+    assert (values["protocols.p.on_join"], values["protocols.p.while_waiting"]) == ("fetch", "queue")
+    written = trials.query("stage == 'check' and protocol == 'p' and values == ''")
+    assert fresh(about, trials)["regret_offered"].mean() < written["regret_offered"].mean() / 2
+    searched = trials.query("stage == 'search' and values != ''")
+    for _, own in searched.groupby(searched["values"].str.partition(", ")[2]):
+        inside = own[own["bytes_per_s"] <= 30]
+        assert len(inside) and (inside["bytes_per_s"].max() >= 24 or len(inside) < len(own))
+    assert searched["values"].str.partition(", ")[2].nunique() == 4 and "too few for p" not in said
+
+
+def test_too_few_trials_are_warned_of_and_only_tried_values_are_listed(tune, tmp_path):
+    _, trials, said = tune("1 MB/s", protocols={"p": FED}, tune={"trials": 2, "confirm": 2})
+    assert said.startswith("Warning: 2 trials are too few to be sure of judging each of p's 12 combinations")
+    assert "2 trials were too few for p" in page(tmp_path)
+    listed, used = re.search("Tried: (.*)", page(tmp_path))[1], " ".join(trials["values"])
+    for value in ("float64", "float32", "raw", "blank", "fetch", "continue", "queue"):
+        assert (value in listed) == (value in used) != (value in re.search("No trial had (.*)", said)[1])
+
+
+def test_where_many_decide_blindly_and_nothing_fetches_it_says_what_to_try(tune, tmp_path):
+    tune("1 MB/s", protocols={"p": FED | FIXED}, **VISITORS | {"network": {"timeout": "1 s"}})
+    assert "No trial fetched one and waited for it: try <code>on_join: fetch</code>" in page(tmp_path)
+    assert "<code>network.timeout</code> has no effect" in page(tmp_path)
+
+
+def test_the_gain_is_reward_against_learning_alone_and_deciding_on_the_server(tune, tmp_path):
+    server = {"type": "linear", "learner": {"type": "linucb", "beta": 0.3}, "sharing": "server"}
+    protocols = {"p": FED | FIXED, "solo": ALONE, "srv": server | {"codec": "float64"}}
+    scenario = {"protocols": protocols, "clients": 10, "network": {"latency": "50 ms"}}
+    about, _, said = tune("100 B/s", limits=["wait_p99_s <= 50 ms"], **scenario)
+    ours = again(tmp_path).runs.tail(3)["reward"].mean() / 150
+    theirs = netsim.run(BASE | scenario | {"replicates": 7}, jobs=1).runs.query("replicate >= 4")
+    for label, words in (
+        ("solo", "in which each client learns alone"),
+        ("srv", "which decides on the server"),
+    ):
+        base = theirs.query("protocol == @label")["reward"].mean() / 150
+        share, way, earned = re.search(
+            rf"{label}, {words}\. It earns ([\d.]+) .*?% (\w+) reward: ([\d.]+)", said
+        ).groups()
+        assert float(share) == pytest.approx(abs(ours / base - 1) * 100, abs=0.5)
+        assert (way == "more") == (ours > base) and float(earned) == pytest.approx(ours, abs=1e-3)
+    assert "3 of 3 runs do not fit" in said and "Assumed: rewards are synthetic" in said
+    assert not re.search(r"(beats|than|from) p\b|chance is|chance that", said)
+
+    # With bytes and time to spare, the server is a candidate like any other.
+    protocols = {"solo": ALONE, "srv": server}
+    about, _, said = tune("1 MB/s", out=tmp_path / "rich", **scenario | {"protocols": protocols})
+    assert about["recommended"]["protocol"] == "srv" and "The server makes every decision" in said
+
+
+def test_a_plugins_declared_keys_are_searched_and_any_column_can_be_limited(tune, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from netsim.plugin import Choice, Protocol, Throttle, register\n"
+        "from netsim.core.registry import find\n"
+        "@register('protocol', 'own')\n"
+        "class Own(Protocol):\n"
+        "    eagerness: float = 1\n"
+        "    wide: bool = True\n"
+        "    def tunable_keys(self, task, span):\n"
+        "        return [Throttle('eagerness', 0.001, 10, saves='lower'), Choice('wide', (True, False))]\n"
+        "    def deploy(self, task, stream):\n"
+        "        keys = {'threshold': 1 / self.eagerness, 'codec': 'float64' if self.wide else 'float32'}\n"
+        "        inner = find('protocol', 'dislinucb')(type='dislinucb', beta=0.3, **keys)\n"
+        "        return inner.deploy(task, stream)\n"
+    )
+    own = {"plugins": tmp_path / "own.py", "protocols": {"p": "own"}, "tune": {"confirm": 3}}
+    about, trials, _ = tune("1 MB/s", limits=["rounds <= 4"], **own)
+    assert about["recommended"]["values"]["protocols.p.wide"] is False
+    assert 0 < again(tmp_path).runs["rounds"][:4].max() <= 4 < trials["rounds"].max()
+
+
+def test_a_limit_on_the_split_of_regret_runs_the_twins(tune, tmp_path):
+    slow = {"explain": True, "network": {"latency": "1 s"}, "tune": {"trials": 2, "confirm": 2}}
+    about, trials, _ = tune("1 MB/s", limits=["regret_delay < 1000"], **slow)
+    assert list(fresh(about, trials)["regret_delay"]) == pytest.approx(
+        list(again(tmp_path, replicates=5).runs["regret_delay"][3:])
+    )
+
+
+def test_a_chosen_model_brings_its_own_threshold_and_idle_choices_drop_out():
+    protocols = {"p": {"type": "linear", "learner": "linucb", "sharing": "uploads", **FIXED}}
+    ranges = {"protocols.p.sharing": ["rounds", "none"], "protocols.p.codec": ["float32"]}
+    space = spaces(load_study(BASE | {"protocols": protocols, "tune": {"ranges": ranges}}))[0]
+    settled = [space.settle(one) for one in space.combinations()]
+    names = [([knob.name for knob in values], [knob.name for knob in scales]) for values, scales in settled]
+    assert names == [(["codec", "sharing"], ["sharing.threshold"]), (["sharing"], [])]
+
+
+def finalist(regrets, rate, wait=0.0):
+    rows = [{"regret_offered": float(one), "bytes_per_s": rate, "wait_mean_s": wait} for one in regrets]
+    runs = [Measurement(number, row) for number, row in enumerate(rows)]
+    return Setting(SimpleNamespace(score="regret_offered"), {}, None, True, {"search": runs, "final": runs})
+
+
+REGRETS = np.array([90, 110, 95, 105, 100])
+
+
+@pytest.mark.parametrize(
+    ("extra", "cheaper_wins"),
+    [
+        (0.2, True),  # sure, and negligible
+        ([9, -5, 8, -4, 7], True),  # may be chance
+        ([3, 4, 3, 4, 3], False),  # sure
+        ([150, -20, 0, -10, 80], False),  # too large to call equal
+    ],
+)
+def test_the_cheapest_of_equals_is_chosen(extra, cheaper_wins):
+    dear, cheap = finalist(REGRETS, 448), finalist(REGRETS + extra, 203)
+    assert cheapest_of_equals([dear, cheap]) is (cheap if cheaper_wins else dear)
+
+
+def test_requests_do_not_wait_to_save_a_byte():
+    waiting, prompt = finalist(REGRETS, 200, wait=5.0), finalist(REGRETS, 201)
+    assert cheapest_of_equals([waiting, prompt]) is prompt
+
+
+def test_a_generous_budget_is_not_spent_for_nothing(tune):
+    about, trials, _ = tune("1 MB/s", protocols={"p": FED | FIXED}, requests=400, tune={"confirm": 4})
+    searched = trials.query("stage == 'search' and values != ''")
+    assert fresh(about, trials)["bytes_per_s"].mean() < searched["bytes_per_s"].max() / 2
+
+
+@pytest.mark.parametrize("slope", [3, 8, 30])
+@pytest.mark.parametrize("edge", [-0.5, 0.1, 0.45, 0.9, 1.5])
+def test_the_edge_is_found_in_a_few_trials(edge, slope):
+    probes, position = [], 0.4
+    while position is not None:
+        load = math.exp(slope * (edge - position))
+        probes.append(Probe(position, load, load <= 1))
+        position = next_position(probes)
+    best = min((probe for probe in probes if probe.within), default=max(probes))
+    assert len(probes) <= 5
+    assert best.position == min(max(edge, 0), 1) or 0 <= best.position - edge <= max(0.224 / slope, 0.02)
+
+
+def test_one_error_rate_holds_for_all_rivals():
+    rng, wrong, reports = np.random.default_rng(0), 0, 200
+    for _ in range(reports):
+        checked = {one: pd.DataFrame({"regret": rng.normal(100, 10, 6)}) for one in range(6)}
+        rivals = dict.fromkeys(range(1, 6), ("other protocol",))
+        planted = SimpleNamespace(checked=checked, chosen=checked[0], rivals=rivals, score="regret")
+        wrong += any(one.clear for one in comparisons(planted))
+    assert wrong <= 0.05 * reports + 2 * math.sqrt(reports * 0.05 * 0.95)
+
+
+def test_flags_are_read_in_their_columns_units():
+    limits = ["wait_p99_s<=250 ms", "server_peak_bytes_per_s ≤ 8 Mbit/s", "bytes_up < 2 kB", "reward >= 3"]
+    demands = read_demands("30 MB/month", "client", "6 h", limits)
+    assert [one.bound for one in demands.others] == [0.25, 1e6, 2000, 3]
+    assert [(one.name, one.allowed) for one in demands.windows] == [
+        ("month", 30e6),
+        ("window of 6 h", 250_000),
+    ]
