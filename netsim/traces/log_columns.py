@@ -11,7 +11,7 @@ from netsim.core.settings import Doubt
 from netsim.traces.table import Table
 from netsim.traces.tabular.arrow import chunks, joined, pc
 from netsim.traces.tabular.cells import is_instant, is_missing, is_number
-from netsim.traces.tabular.headings import plain
+from netsim.traces.tabular.headings import plain, words
 from netsim.traces.tabular.text import fault, quoted
 from netsim.traces.times import USUAL_TIME, date_beside, time_ranks
 
@@ -48,23 +48,29 @@ def time_column(table: Table, given: str | None) -> int:
     start = table.take(slice(_SAMPLE))
     if is_number(first := table.cell(0, column)) and not is_instant(first) and not _in_order(start, column):
         for other in range(table.width):
-            if is_instant(table.cell(0, other)) and _in_order(start, other):
+            if _could_be_starts(start, other):
                 cause = f"{table.label(column)} could be a duration, beside {table.label(other)}."
                 raise fault(table.path, None, f"{cause} Set `time`. {table.choices([other, column])}", "time")
     return column
 
 
 def _in_order(table: Table, column: int) -> bool:
-    """Whether it holds times that nearly all go one way. If they are only days, most must differ."""
+    """Whether it holds times that nearly all go one way, as a server writes them."""
     try:
-        times = time_ranks(table, column)
+        steps = np.diff(time_ranks(table, column))
     except InputError:
         return False
-    later, earlier = int((np.diff(times) > 0).sum()), int((np.diff(times) < 0).sum())
-    by_day = ":" not in table.cell(0, column) and not is_number(table.cell(0, column))
-    return max(later, earlier) > 4 * min(later, earlier) and not (
-        by_day and 2 * (later + earlier) < len(times)
-    )
+    fewer, more = sorted([int((steps > 0).sum()), int((steps < 0).sum())])
+    return more > 4 * fewer
+
+
+def _could_be_starts(table: Table, column: int) -> bool:
+    """Whether it could say when each request came, unlike a long id or the day on which its user joined."""
+    cells = table.head(column)
+    if not is_instant(cells[0]) or "id" in words(table.name(column)):
+        return False
+    named = column in _called(table, _SERVERS_TIME)
+    return (named or 2 * len(set(cells)) > len(cells)) and _in_order(table, column)
 
 
 def client_column(table: Table, given: str | None) -> int:

@@ -151,6 +151,11 @@ def test_a_time_that_may_be_a_duration_is_a_question(save, start):
     assert requests(log([1, 2, 5, 7]))[-1] == ("a", 6)
 
 
+def test_long_ids_and_the_days_that_users_joined_are_no_times_of_requests(save):
+    rows = (f"{10**9 + i},2020-01-0{1 + i // 3},a,{time}\n" for i, time in enumerate([5, 2, 7, 1, 9, 3]))
+    assert requests(save("id,joined,user,time\n" + "".join(rows)))[-1] == ("a", 8)
+
+
 def test_an_address_is_the_client_only_where_no_other_column_is(save):
     def log(heading, first, second):
         return save(f"time,{heading},src_ip\n1,{first},10.0.0.1\n2,{second},10.0.0.2\n")
