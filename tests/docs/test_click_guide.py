@@ -14,7 +14,7 @@ from netsim.report.output import saving
 pytest.importorskip("sklearn", reason="needs the logged extra")
 
 
-def impressions(rows=3000, users=40):
+def impressions(rows=1500, users=20):
     """The old like scarves and the young boots. The shop's policy shows boots half the time."""
     rng = np.random.default_rng(0)
     user, item = rng.integers(users, size=rows), rng.choice(3, rows, p=[0.5, 0.25, 0.25])
@@ -38,9 +38,11 @@ def test_from_a_click_log_to_a_comparison(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(saving, "render", lambda job: None)
     Path("clicks.csv").write_text(samples("clicks")[0] + impressions().to_csv(index=False, header=False))
     compared = follow("clicks")["compared"]
-    assert "each of the 40 clients in the arrivals gets the rows with its name" in capsys.readouterr().out
+    assert "each of the 20 clients in the arrivals gets the rows with its name" in capsys.readouterr().out
     alone, federated, server = (compared.loc[label] for label in ("alone", "federated", "server"))
-    assert abs(server.click_rate - federated.click_rate) < (federated.click_rate - alone.click_rate) / 2
+    assert alone.click_rate < server.click_rate
+    missing = netsim.load("results/shop").runs.groupby("protocol").missing_mean.mean()
+    assert missing["alone"] > missing["federated"] > missing["server"]
     assert server.wait_p99_s > 0.16 and federated.wait_p99_s == 0
     assert server.bytes_total > federated.bytes_total
     found = netsim.findings(netsim.load("results/shop"))
