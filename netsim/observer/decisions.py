@@ -246,7 +246,7 @@ class Decisions:
 
     def run_totals(self) -> tuple[float, ...]:
         """The fields of `TOTALS`, so far."""
-        return self._by_client.item(-1)
+        return tuple(self._by_client.item(-1))
 
     def client_totals(self) -> np.ndarray:
         """A record for each client."""
@@ -258,9 +258,10 @@ class Decisions:
 
     def columns(self, totals: np.ndarray) -> dict[str, np.ndarray]:
         """Totals as the tables show them. After one impossible basis, no other is trusted."""
+        faults = {"served": 0, "based": self._fault, "gapped": self._fault or self._staleness.gap_fault}
 
         def mean(name: str, count: str) -> np.ndarray:
-            known = (totals[count] > 0) & (count == "served" or not self._fault)
+            known = (totals[count] > 0) & (not faults[count])
             return totals[name] / np.where(known, totals[count], math.nan)
 
         return {
@@ -283,7 +284,9 @@ class Decisions:
         if self._fault:
             warning = f"staleness is not measured, because a Basis {FAULTS[self._fault]}"
             return tail | {"age_p99_s": math.nan, "warning": warning}
-        return tail | {"age_p99_s": tails.quantile(self._ages, 0.99), "warning": None}
+        fault = self._staleness.gap_fault
+        gapless = f"the information gap is not measured, because a Basis {FAULTS[fault]}" if fault else None
+        return tail | {"age_p99_s": tails.quantile(self._ages, 0.99), "warning": gapless}
 
     def _write(self, rows: np.ndarray) -> None:
         assert self._sink

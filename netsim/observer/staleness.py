@@ -1,6 +1,7 @@
 """How stale each decision was: its `Basis`, set against what the observer knows to be true.
 
-A basis that cannot be true gets no measures. Its row's `fault` says why.
+A basis that cannot be true gets no measures. Its row's `fault` says why. An impossible `logdet` costs
+only the information gap, since no other measure rests on it.
 """
 
 import math
@@ -23,7 +24,8 @@ FAULTS = {
     _KNOWN: "counted fewer observations than none, or more than had been made",
     _BLANK: "was blank, yet had the stamp or version of a snapshot",
     _INFINITE: "had an infinite logdet",
-    _TOO_LARGE: "had a logdet above that of all observations so far (see Deployment's ridge and lossy)",
+    _TOO_LARGE: "had a logdet above that of all observations so far. Give the Deployment its `ridge`, or "
+    "`lossy=True` if its matrices are rounded or noisy",
 }
 _ROUNDING = 0.01  # of a log determinant, for each dimension
 
@@ -131,6 +133,8 @@ class Staleness:
 
     def __init__(self, task: Task, deployment: Deployment) -> None:
         layers, dimension, self._ridge = deployment.layers, task.dimension, deployment.ridge
+        self.gap_fault = 0
+        """What was wrong with the first impossible `logdet`. No gap is measured from then on."""
         self._latest = [0] * layers
         self._updates = array("q")  # since the last batch: decisions before it, layer and time, for each
         self._versions = np.zeros(layers, np.int64)  # as of the last batch
@@ -163,3 +167,13 @@ class Staleness:
             _gaps(rows, features, self._factors, self._logdets, self._least_gap)
         else:
             _fading_gaps(rows, features, self._sums, self._times, self._decay, self._ridge, self._least_gap)
+        self._drop_impossible_gaps(rows)
+
+    def _drop_impossible_gaps(self, rows: np.ndarray) -> None:
+        (impossible,) = (rows["fault"] >= _INFINITE).nonzero()
+        if self.gap_fault:
+            rows["gap"] = math.nan
+        elif len(impossible):
+            self.gap_fault = int(rows["fault"][impossible[0]])
+            rows["gap"][impossible[0] :] = math.nan
+        rows["fault"][impossible] = 0

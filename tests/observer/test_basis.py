@@ -16,7 +16,7 @@ MEASURES = ["age_s", "version_lag", "missing", "information_gap"]
 SPOILT = 100  # the one decision whose basis is changed
 
 
-def all_knowing(change, ridge=1.0, **declared):
+def all_knowing(change, ridge=1.0, tells_ridge=True, **declared):
     """A protocol whose one client knows everything at once, and says so, but for one decision."""
 
     class Knower(Client):
@@ -36,7 +36,7 @@ def all_knowing(change, ridge=1.0, **declared):
 
     class AllKnowing(Protocol):
         def deploy(self, task, stream):
-            return Deployment(Server, Knower, ridge=ridge, **declared)
+            return Deployment(Server, Knower, ridge=ridge if tells_ridge else 1.0, **declared)
 
     return AllKnowing
 
@@ -73,8 +73,6 @@ def test_a_true_basis_is_measured(ridge, half_life):
         (lambda b: b._replace(known=-1), "observations"),
         (lambda b: b._replace(known=b.known + 1), "more than had been made"),
         (lambda b: b._replace(blank=True), "was blank"),
-        (lambda b: b._replace(logdet=-math.inf), "infinite logdet"),
-        (lambda b: b._replace(logdet=b.logdet + 0.1), "logdet above"),
     ],
 )
 def test_an_impossible_basis(change, cause):
@@ -86,6 +84,23 @@ def test_an_impossible_basis(change, cause):
     assert run.decisions[MEASURES].iloc[SPOILT].isna().all()
     assert run.decisions[MEASURES].iloc[:SPOILT].notna().all(axis=None)
     assert (run["status"], run["regret"], run["wait_p99_s"]) == ("ok", sound["regret"], 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "keys", "first", "cause"),
+    [
+        (lambda b: b._replace(logdet=-math.inf), {}, SPOILT, "infinite logdet"),
+        (lambda b: b._replace(logdet=b.logdet + 0.1), {}, SPOILT, "logdet above"),
+        (lambda b: b, {"ridge": 7.0, "tells_ridge": False}, 0, "Give the Deployment its `ridge`"),
+    ],
+)
+def test_an_impossible_logdet_costs_only_the_information_gap(change, keys, first, cause):
+    run = run_with(change, **keys)
+    assert run["warning"].startswith("the information gap is not measured") and cause in run["warning"]
+    assert [run[name] for name in (*MEANS[:3], "age_p99_s")] == [0] * 4
+    assert math.isnan(run["information_gap_mean"]) and run.curves.information_gap_mean.isna().all()
+    assert (run.decisions[MEASURES[:3]] == 0).all(axis=None)
+    assert (run.decisions.information_gap.isna() == (run.decisions.index >= first)).all()
 
 
 def test_a_lossy_deployment_may_have_a_negative_gap():
