@@ -36,7 +36,7 @@ def _scenario(problem: dict, latency: str = "50 ms", **keys: object) -> dict:
 def settings(movielens: Path | None, log: Path | None, round_trips: Path | None) -> dict[str, Setting]:
     """All for which there are data."""
     outages = {"type": "on-off", "mean_down": "5 s", "down_share": 0.2}
-    visitors = {
+    visitors: dict = {
         "clients": 100,
         "arrivals": {"type": "click-leave", "visit": 30, "rate": "20/s"},
         "availability": {"type": "sessions", "idle": "1 s"},

@@ -52,5 +52,5 @@ def joined(how: np.ufunc, values: Sequence[int], rows: np.ndarray) -> np.ndarray
 
 def running(totals: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """From a record of totals for each of the finest steps to the totals so far at each row."""
-    fields = totals[: rows[-1] + 1].view((totals.dtype[0], len(totals.dtype)))
+    fields = totals[: rows[-1] + 1].view((totals.dtype[0], len(totals[0])))
     return fields.cumsum(axis=0)[rows].view(totals.dtype)[:, 0]

@@ -120,7 +120,7 @@ class Traffic:
     def run_totals(self) -> tuple[int, ...]:
         """The fields of `TOTALS`, so far."""
         self._book_charges()
-        return self._by_client.item(-1)
+        return tuple(self._by_client.item(-1))
 
     def client_totals(self) -> np.ndarray:
         """A record for each client."""
