@@ -119,10 +119,10 @@ class Node:
         self.port = port
 
     def receive(self, message: Message, sender: int) -> None:
-        pass
+        """A message has arrived from a client, or from `SERVER`."""
 
     def timer(self, key: Hashable) -> None:
-        pass
+        """The timer that was set with this key has run out."""
 
     def held(self) -> Iterable[int]:
         """The ids of the observations that are pending here."""
@@ -130,10 +130,13 @@ class Node:
 
 
 class Server(Node):
+    """The one node that all clients talk to. It never loses its state."""
+
     def start(self) -> None:
         """The run begins."""
 
     def waits_for(self) -> Iterable[Wait]:
+        """After the last request: each thing that cannot go on without certain clients."""
         return ()
 
     def end(self) -> Mapping[str, Any]:

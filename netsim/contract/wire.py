@@ -30,9 +30,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if not hasattr(value, "parts"):
-        raise TypeError(
-            f"a message cannot hold a {type(value).__name__}: use numbers, text, arrays and tuples"
+        advice = (
+            "np.frombuffer(data, np.uint8)"
+            if isinstance(value, bytes)
+            else "numbers, text, arrays and tuples"
         )
+        raise TypeError(f"a message cannot hold a value of type {type(value).__name__}: use {advice}")
     return value.parts()
 
 
@@ -105,3 +108,8 @@ def _decode(data: bytes, at: int) -> tuple[Any, int]:
 def decode(data: bytes) -> tuple[int, Any]:
     """A message's tag and its body, with tuples for lists and objects."""
     return HEADER.unpack_from(data)[0], _decode(data, HEADER.size)[0]
+
+
+def as_received(body: Any) -> Any:
+    """What its bytes hold: a copy of plain values, which shares nothing with the sender's."""
+    return _decode(_encode(body), 0)[0]

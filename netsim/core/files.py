@@ -70,6 +70,7 @@ def _checked(path: Path) -> Path:
 
 
 def find_file(value: object) -> Path:
+    """The file that a scenario names, if it can be read."""
     return _checked(_resolve(value, _exact)[0])
 
 
@@ -83,6 +84,7 @@ def find_files(value: object) -> tuple[Path, ...]:
 
 
 def find_folder(value: object) -> Path:
+    """The folder that a scenario names."""
     path = _resolve(value, _exact)[0]
     if not path.is_dir():
         raise InputError(f"{path} is not a folder")

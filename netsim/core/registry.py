@@ -123,10 +123,12 @@ _Class = TypeVar("_Class", bound=type)
 
 
 def kinds() -> list[str]:
+    """Every kind of model, such as `protocol` and `latency`."""
     return list(_BUILT_IN)
 
 
 def names(kind: str) -> list[str]:
+    """The models of one kind, with those of the plugins in use."""
     return list(_BUILT_IN[kind] | _plugged[kind])
 
 

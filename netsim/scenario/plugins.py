@@ -12,6 +12,12 @@ from netsim.core.errors import InputError
 from netsim.core.files import digest
 
 
+def last_frame_in(paths: Sequence[Path], error: BaseException) -> traceback.FrameSummary | None:
+    """The innermost call in any of these files that the error passed through."""
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    return next((frame for frame in frames if Path(frame.filename) in paths), None)
+
+
 @contextmanager
 def plugged_in(paths: Sequence[Path]) -> Iterator[None]:
     """Run the files; the models that they register can be named until the block ends."""
@@ -23,12 +29,8 @@ def plugged_in(paths: Sequence[Path]) -> Iterator[None]:
             try:
                 exec(compile(path.read_bytes(), str(path), "exec"), module.__dict__)
             except (Exception, SystemExit) as error:
-                lines = [
-                    frame.lineno
-                    for frame in traceback.extract_tb(error.__traceback__)
-                    if frame.filename == str(path)
-                ]
-                line = lines[-1] if lines else getattr(error, "lineno", None) or 1
+                frame = last_frame_in([path], error)
+                line = frame.lineno if frame else getattr(error, "lineno", None) or 1
                 cause = f"{path}:{line} raised {type(error).__name__}: {getattr(error, 'msg', None) or error}"
                 raise InputError(cause, ("plugins", index)) from None
         yield

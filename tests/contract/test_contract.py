@@ -188,5 +188,5 @@ def test_a_message_decodes_to_what_was_sent():
     assert array.dtype == np.float32
     assert (array == matrix).all()
     assert len(data) == Message("kind", body).size == 8 + 5 + 3 + 27 + 12 + 24 + 36
-    with pytest.raises(TypeError, match="cannot hold a dict"):
+    with pytest.raises(TypeError, match="cannot hold a value of type dict"):
         Message("kind", {})

@@ -101,6 +101,9 @@ def test_plugins_of_every_part_give_the_same_tables_through_real_bytes_and_crash
         ("noisy.py", "body.astype(float)", "body[1:]", r"Noisy.decode must return the 14 numbers"),
         ("noisy.py", "body.astype(float)", "body * float('inf')", "Noisy.decode.*not finite"),
         ("liar.py", "return total.packed +", "return total #", "Plausible.merge must return.*not Summary"),
+        ("boltzmann.py", "statistics.theta", "statistics.mean", r"'mean' \(at boltzmann.py:13\)"),
+        ("boltzmann.py", "noise = ", "self.n = noise = ", "Write local.state.n, not self.n"),
+        ("noisy.py", 'numbers.astype("float32")', "numbers.tobytes()", r"use np.frombuffer"),
         ("moved.py", "np.flatnonzero(", "(", "Moved.recipients must return clients from 0 to 3"),
     ],
 )

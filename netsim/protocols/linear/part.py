@@ -31,6 +31,14 @@ class Part(Model):
     def refuse_clashes(self) -> None:
         """Raise `InputError` for a key that another makes pointless."""
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(
+                f"{type(self).__name__} is frozen, since all nodes share it. Write local.state.{name}, "
+                f"not self.{name}"
+            )
+        super().__setattr__(name, value)
+
     @model_validator(mode="after")
     def _no_clashes(self) -> Self:
         self.refuse_clashes()

@@ -32,5 +32,5 @@ class Store:
             sums = parts.merge.merge(parts.algebra.total((old,), now), faded, Local(self, "merge", layer))
             total = Summary(parts.checked(sums, parts.merge, "merge"), total.count, now)
         self.totals[layer], self.versions[layer] = total, self.port.updated(layer)
-        body = parts.codec.encode(total, Local(self, "codec", layer)) if total.count else None
+        body = parts.codec.encode_total(total, Local(self, "codec", layer)) if total.count else None
         self.published[layer] = Coded(total.count, now, body)

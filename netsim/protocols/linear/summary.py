@@ -20,6 +20,11 @@ def positions(dimension: int) -> tuple[np.ndarray, np.ndarray]:
 
 def pack(gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
     """Each row of a Gram matrix from its diagonal on, then that row's entry of the moment."""
+    if np.shape(gram) != np.shape(moment) * 2 or np.ndim(moment) != 1:
+        shapes = f"{np.shape(gram)} and {np.shape(moment)}"
+        raise ValueError(
+            f"pack takes a Gram matrix of shape (d, d) and then a moment of shape (d,), not {shapes}"
+        )
     return np.column_stack([gram, moment])[positions(len(moment))]
 
 

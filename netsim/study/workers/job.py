@@ -16,7 +16,7 @@ from netsim.engine.simulation import simulate
 from netsim.protocols.base import OverBytes
 from netsim.results.parts import PartWriter
 from netsim.scenario import groups
-from netsim.scenario.plugins import plugged_in
+from netsim.scenario.plugins import last_frame_in, plugged_in
 from netsim.scenario.settings import RunSettings
 from netsim.study.plan import Job, input_hashes
 from netsim.study.progress import now_and_then
@@ -27,6 +27,8 @@ Advance = Callable[[str, float], None]
 
 
 class Failure(NamedTuple):
+    """Why a job has no result."""
+
     reason: str
     trace: str = ""
     died: bool = False
@@ -46,6 +48,7 @@ _thread_pools = functools.cache(ThreadpoolController)  # finding them takes long
 def build_setup(
     settings: RunSettings, replicate: int, record: tuple[str, ...] = (), windows: tuple[int, ...] = ()
 ) -> Setup:
+    """What the engine needs to play one replicate of these settings."""
     cast, network = settings.cast(), settings.network
     ranges = groups.members(settings.groups, cast.clients) if settings.groups else {}
     cohorts = [
@@ -92,7 +95,9 @@ def execute(job: Job, parts: Path, advance: Advance) -> Failure | None:
     except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise OSError(error.errno, os.strerror(error.errno), error.filename or str(parts)) from None
-        return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+        frame = last_frame_in(job.plugins, error)
+        where = f" (at {Path(frame.filename).name}:{frame.lineno})" if frame else ""
+        return Failure(f"{type(error).__name__}: {error}{where}", traceback.format_exc())
     return None
 
 

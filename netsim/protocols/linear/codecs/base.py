@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from netsim.contract import wire
 from netsim.core.settings import model_of
 from netsim.protocols.linear.batch import Batch
 from netsim.protocols.linear.part import Local, Part
@@ -27,11 +28,21 @@ class Codec(Part):
 
     def decode(self, body: Any, dimension: int) -> np.ndarray:
         """The packed sums, from the body alone. By default the body is those sums."""
+        if not isinstance(body, np.ndarray):
+            raise TypeError(
+                f"{type(self).__name__} has no `decode`, so its `encode` must return one array, such as "
+                f"summary.packed, not {type(body).__name__}"
+            )
         return np.asarray(body, float)
 
+    def encode_total(self, summary: Summary, local: Local) -> Any:
+        """The body that is sent. A plugin's is copied through its bytes, as it may reuse its arrays."""
+        body = self.encode(summary, local)
+        return body if self.conservative else wire.as_received(body)
+
     def encode_own(self, batch: Batch, summary: Summary, local: Local) -> Any:
-        """As `encode`, at a client, which may still have the observations themselves."""
-        return self.encode(summary, local)
+        """As `encode_total`, at a client, which may still have the observations themselves."""
+        return self.encode(summary, local) if self.conservative else self.encode_total(summary, local)
 
 
 AnyCodec = Annotated[Codec, model_of("codec")]

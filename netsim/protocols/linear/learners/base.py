@@ -92,17 +92,23 @@ class Learner(BaseLearner):
             return int(arm), 0, max(0.0, float(contexts[arm] @ fit.matrix[:, :-1] @ contexts[arm]))
 
         def weigh(leverage: float, sigma: float | None) -> float:
-            weight = float(self.weight(leverage, sigma))
-            if not 0 <= weight < math.inf:
+            weight = self.weight(leverage, sigma)
+            if weight is None or not 0 <= weight < math.inf:
                 raise ValueError(f"{name}.weight must return a finite number of at least 0, not {weight}")
-            return weight
+            return float(weight)
 
         return Policy(1, choose, weigh)
 
 
 def highest(scores: np.ndarray) -> int:
     """The arm with the highest score. Of those tied within rounding, the first."""
-    return linalg.highest(np.array(scores, float))
+    scores = np.array(scores, float)
+    if scores.ndim != 1:
+        raise ValueError(f"highest takes one score for each arm, not an array of shape {scores.shape}")
+    arm = int(scores.argmax())  # the first NaN, if there is one
+    if math.isnan(top := scores[arm]):
+        raise ValueError(f"the score of arm {arm} is not a number")
+    return arm if math.isinf(top) else linalg.highest(scores)
 
 
 def noise_of(task: Task, key: str, advice: str) -> float:

@@ -17,6 +17,7 @@ and shares, not from rates, so that a load that rises and falls misleads neither
 import math
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from typing import Annotated, ClassVar
 
@@ -26,6 +27,7 @@ from pydantic import Field
 from netsim.contract.declarations import Throttle, Tunable
 from netsim.contract.messages import Message
 from netsim.contract.nodes import Deployment, Port, Server, Task
+from netsim.core.errors import InputError
 from netsim.protocols.linear.algebra import Fit
 from netsim.protocols.linear.client import EagerClient
 from netsim.protocols.linear.codecs.compact import Compact
@@ -163,8 +165,9 @@ class PricedServer(Server):
         self._store.merge(0, [(sender, summary)])
         total, self._published = self._store.totals[0], _timed(self._store.published[0], self._parts)
         self._direction = _direction(algebra.solve(total, now))
-        view = self._views[sender] = algebra.total((self._views[sender], summary), now)
-        self._view_directions[sender] = _direction(algebra.solve(view, now))
+        view = algebra.total((self._views[sender], summary), now)
+        with suppress(InputError):  # nobody decides on a view, so it just leaves out an indefinite upload
+            self._view_directions[sender], self._views[sender] = _direction(algebra.solve(view, now)), view
         self._merged[sender] += summary.count
         self._shares[sender] = _share(self._merged[sender], total.count, len(self._views))
 

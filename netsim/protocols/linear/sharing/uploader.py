@@ -9,9 +9,14 @@ from netsim.protocols.linear.client import LazyClient
 from netsim.protocols.linear.parts import Parts
 from netsim.protocols.linear.sharing.upload_rules import Backlog
 
+_INSTANT = 1000  # ns: a patience below this was probably meant as seconds
+_MOST_INSTANTS = 100_000  # in a row
+
 
 class Uploader(LazyClient, ABC):
     """It asks `due` after each observation and each download, unless it waits for the server."""
+
+    _instants = 0
 
     def __init__(self, port: Port, parts: Parts) -> None:
         super().__init__(port, parts)
@@ -53,6 +58,13 @@ class Uploader(LazyClient, ABC):
     def timer(self, key: Hashable) -> None:
         self._alarm = None
         self.test_all()
+        delay = _INSTANT if self._alarm is None else self._alarm - self.port.now
+        self._instants = self._instants + 1 if delay < _INSTANT else 0
+        if self._instants > _MOST_INSTANTS:
+            raise ValueError(
+                f"`patience` has asked for less than a microsecond {_MOST_INSTANTS:,} times in a row, so the "
+                "run would never end. It is in nanoseconds: return, say, 2 * SECOND, or None"
+            )
 
     def test_all(self) -> None:
         """Upload if any layer's fresh data are due."""
