@@ -1,0 +1,67 @@
+"""Whether a run's cost grows faster than its job: ten times the requests, for each way of sharing.
+
+Thresholds are at their lowest, so that every request makes traffic and an overloaded queue only grows.
+Only the simulation is timed, since the fixed cost of a command would flatter the ratio.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from netsim.scenario.load import load_study
+from netsim.engine.simulation import simulate
+from netsim.study.workers.job import build_setup
+
+REQUESTS = 1_000
+LIMIT = 12
+PROTOCOLS: dict[str, dict[str, Any]] = {
+    "none": {"sharing": "none"},
+    "central": {"sharing": "central"},
+    "uploads": {"sharing": {"type": "uploads", "threshold": 0}},
+    "rounds": {"sharing": {"type": "rounds", "threshold": 0}},
+    "rounds with a deadline": {"sharing": {"type": "rounds", "threshold": 0, "deadline": "50 ms"}},
+    "pushes": {"sharing": {"type": "pushes", "gamma_up": 1, "gamma_down": 1}},
+    "server": {"sharing": "server"},
+}
+SLOW_LINKS = {"uplink": "10 kbit/s", "downlink": "10 kbit/s"}
+NETWORKS: dict[str, dict[str, Any]] = {
+    "healthy": {},
+    "slow uplinks": {"uplink": "10 kbit/s"},
+    "slow server": {"server": {"processing": "50 ms"}},
+    "slow links, tcp": SLOW_LINKS | {"transport": "tcp"},
+}
+
+
+def _cost(protocol: dict[str, Any], network: dict[str, Any], requests: int) -> tuple[float, int]:
+    """A run's processor seconds, and its messages."""
+    scenario = {
+        "clients": 5,
+        "requests": requests,
+        "problem": {"type": "linear", "dimension": 5, "arms": 5, "noise": 0.1},
+        "arrivals": {"type": "random", "rate": "200/s"},
+        "network": {"latency": "10 ms"} | network,
+        "protocols": {"only": {"type": "linear", "learner": "linucb"} | protocol},
+    }
+    setup = build_setup(load_study(scenario).points[0].settings, 0)
+    began = time.process_time()
+    row = simulate(setup, lambda table, columns: None)
+    return time.process_time() - began, row["messages"]
+
+
+def measure(turns: int, sharings: list[str] | None = None) -> Iterator[tuple[str, str]]:
+    """A label and a figure for each way of sharing and network. Messages explain only growth past ten."""
+    for sharing in sharings or PROTOCOLS:
+        for name, network in NETWORKS.items():
+            sizes = REQUESTS, 10 * REQUESTS
+            _cost(PROTOCOLS[sharing], network, 50)  # which loads the kernels
+            costs = [[_cost(PROTOCOLS[sharing], network, size) for size in sizes] for _ in range(turns)]
+            (short, few), (long, many) = map(min, zip(*costs, strict=True))
+            more = many / few if few else 0
+            beyond = long / short / max(1, more / 10)
+            yield (
+                f"{sharing}, {name}",
+                f"{long / short:.1f} times the time ({long:.2f} s), {more:.1f} times the messages: "
+                f"{beyond:.1f}" + f", ABOVE {LIMIT}" * (beyond > LIMIT),
+            )
+            if not many:  # then no network matters
+                break
