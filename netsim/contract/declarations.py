@@ -1,4 +1,4 @@
-"""What a protocol says of itself, so that the report and `netsim tune` need not guess.
+"""What a protocol says of itself, so that the report, `netsim check` and `netsim tune` need not guess.
 
 A key is a dotted path within the protocol, as a scenario would write it: `upload.every`.
 """
@@ -46,7 +46,35 @@ class Choice(NamedTuple):
 Tunable = Throttle | Choice
 
 
-def _most_gain(task: Task) -> float:
+class Pace(NamedTuple):
+    """What limits how often a protocol can exchange, in seconds."""
+
+    span: float
+    """That the requests take."""
+    round_trip: float
+    """Of the quickest group of clients."""
+    slowest_trip: float
+
+    def at_most(self, wanted: float, each_s: float) -> float:
+        """How many of the wanted exchanges take place, if one lasts so long and must end before the next."""
+        return wanted / (1 + wanted * each_s / self.span) if self.span else min(wanted, 1)
+
+
+class Effort(NamedTuple):
+    """A rough idea of a run's work, for an estimate of its time."""
+
+    messages: float = 0
+    why: str = ""
+    """Ends a sentence that gives their number."""
+    matrices: float = 1
+    """That are solved for each message."""
+    on_return: int = 0
+    """The messages that a return from a crash costs."""
+    layers: int = 0
+    """The linear models that a decision may consult."""
+
+
+def most_gain(task: Task) -> float:
     """No data of a run can raise a log determinant by more than this."""
     dimension = task.dimension or 1
     return dimension * math.log1p(task.requests / dimension)
@@ -56,11 +84,11 @@ def determinant_throttle(
     key: str, task: Task, ratio: bool = False, replaced_by: tuple[str, ...] = ()
 ) -> Throttle:
     """The C of a rule that sends when a determinant grows by the factor 1 + C; with `ratio`, the factor."""
-    least, most = max(min(0.01, task.clients**-2), 1e-3), min(_most_gain(task), 600)
+    least, most = max(min(0.01, task.clients**-2), 1e-3), min(most_gain(task), 600)
     low, high = map(math.exp if ratio else math.expm1, (least, most))
     return Throttle(key, low, high, kind="ratio" if ratio else "growth", replaced_by=replaced_by)
 
 
 def round_throttle(key: str, task: Task) -> Throttle:
     """The D of a rule that sends when requests times the gain in log determinant exceed D."""
-    return Throttle(key, 0.01, float(f"{task.requests * _most_gain(task):.3g}"))
+    return Throttle(key, 0.01, float(f"{task.requests * most_gain(task):.3g}"))

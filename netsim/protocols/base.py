@@ -1,9 +1,10 @@
 """The settings that every protocol has."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterable
 
-from netsim.contract.declarations import Aim, Tunable
+from netsim.contract.declarations import Aim, Effort, Pace, Tunable
 from netsim.contract.nodes import Deployment, Task
 from netsim.contract.over_bytes import over_bytes
 from netsim.core.settings import Model
@@ -41,6 +42,10 @@ class Protocol(Model):
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
         """The keys that `netsim tune` may change. The requests take about `span` seconds."""
         return guessed_keys(self, task, span)
+
+    def effort(self, task: Task, pace: Pace) -> Effort:
+        """Private, and only for `netsim check`. By default, each client takes part in some phases."""
+        return Effort(messages=3 * task.clients * math.log2(1 + task.requests / task.clients))
 
 
 class OverBytes(Protocol):

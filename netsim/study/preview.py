@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from netsim.core import machine
 from netsim.core.units import format_bytes, format_seconds
 from netsim.scenario.load import Study
+from netsim.study.duration import forecast, roughly
 from netsim.study.memory import estimate, workers_that_fit
 from netsim.study.plan import plan_jobs, plan_runs
 from netsim.study.tune.space import tuning_notes
@@ -18,7 +20,7 @@ def _span(values: Iterable[float], show: Callable[[float], str] = "{:,}".format)
 
 
 def preview(study: Study) -> Iterator[str]:
-    workers_that_fit(study)
+    workers = min(workers_that_fit(study), machine.cores())
     points, replicates = study.points, study.settings.replicates
     runs = plan_runs(study)
     twins = sum(job.twin is not None for job in plan_jobs(study, runs))
@@ -34,6 +36,11 @@ def preview(study: Study) -> Iterator[str]:
         f"in about {_span((point.settings.arrivals.span(point.cast) for point in points), format_seconds)}; "
         f"about {format_bytes(max(map(estimate, points)))} of memory a run"
     )
+    first = forecast(study, plan_jobs(study, [run for run in runs if run.replicate < replicates.min]))
+    yield f"  time: {first.in_words(workers)}"
+    if replicates.min < replicates.max:
+        most = first.total * replicates.max / replicates.min
+        yield f"  time if every point needs {replicates.max:,} replicates: {roughly(most)} on one core"
     types = {point.protocol: point.settings.protocol.type for point in points}
     for label, count in Counter(point.protocol for point in points).items():
         yield f"  protocol {label} ({types[label]}): {_span(count * each for each in counts)} runs"

@@ -1,5 +1,6 @@
 """Running a study: what is missing from its folder, then its tables and report."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from netsim.scenario.load import Study, load_study
 from netsim.scenario.sources import Overrides, Source
 from netsim.study import folder as folders
 from netsim.study import publishing
+from netsim.study.duration import LONG_S, forecast
 from netsim.study.interrupts import interruptible
 from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs, slug
 from netsim.study.progress import Tally, Watcher
@@ -22,7 +24,7 @@ from netsim.study.reporting import write_report_of
 from netsim.study.stopping import Row, select_runs
 from netsim.study.workers.fork_server import ForkServer, head_start
 from netsim.study.workers.job import Failure
-from netsim.study.workers.local import Launch, this_machine
+from netsim.study.workers.local import Launch, this_machine, worker_count
 
 
 class Outcome(NamedTuple):
@@ -53,13 +55,17 @@ class _Work:
             self._rows[key] = part.row
         return self._rows.get(key)
 
+    def missing(self, jobs: list[Job]) -> list[Job]:
+        """Those that the folder lacks."""
+        return [job for job in jobs if not self._row(job.key, job.record)]
+
     def do(self, runs: list[PlannedRun], launch: Launch) -> bool:
         """Do what these runs still need. False if all had been seen to already."""
         new = [job for job in plan_jobs(self._study, runs) if job.key not in self._seen]
         if not new:
             return False
         self._seen.update(job.key for job in new)
-        missing: list[Job] = [job for job in new if not self._row(job.key, job.record)]
+        missing = self.missing(new)
         self._tally.expect(len(self._seen), self._tally.progress.reused + len(new) - len(missing))
         with closing(launch(missing, self._parts, self._tally.advance)) as outcomes:
             for job, failure in outcomes:
@@ -81,6 +87,13 @@ def launcher(
     from netsim.study.workers.cluster import connect
 
     return connect(scheduler, study)
+
+
+def _say_if_long(study: Study, jobs: list[Job], workers: int | None) -> None:
+    ahead = forecast(study, jobs)
+    if ahead.wall(workers or 1) >= LONG_S:
+        least = "The first replicates" if study.settings.replicates.within else "This"
+        logging.getLogger("netsim").warning("%s will take %s.", least, ahead.in_words(workers))
 
 
 def run_study(
@@ -120,6 +133,8 @@ def run_study(
         publishing.mark(folder, study, manifest, selection.runs)
         folders.keep_frames(folder, study)
         parts.mkdir(exist_ok=True)
+        workers = None if scheduler else worker_count(study, jobs)
+        _say_if_long(study, work.missing(plan_jobs(study, alone or selection.runs)), workers)
         with machine as launch:
             while work.do(alone or selection.runs, launch):
                 selection = select()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
-from netsim.contract.declarations import Aim, Tunable
+from netsim.contract.declarations import Aim, Effort, Pace, Tunable
 from netsim.contract.nodes import Deployment, Task
 from netsim.core.settings import Model
 from netsim.core.streams import Stream
@@ -73,6 +73,9 @@ class Published(Protocol):
 
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
         return self.joined().tunable_keys(task, span, _FLAT)
+
+    def effort(self, task: Task, pace: Pace) -> Effort:
+        return self.joined().effort(task, pace)
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         return self.joined().deploy(task, stream)

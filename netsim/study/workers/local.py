@@ -28,18 +28,21 @@ def _in_this_process(jobs: list[Job], parts: Path, advance: Advance) -> Outcomes
         yield job, execute(job, parts, advance)
 
 
+def worker_count(study: Study, jobs: int | None) -> int:
+    """`jobs`, or by default one a core, as far as memory allows. Raises if not even one run fits."""
+    machine.check_jobs(jobs)
+    fit = workers_that_fit(study)
+    return jobs or min(fit, machine.cores())
+
+
 def this_machine(
     study: Study, jobs: int | None, server: ForkServer | None = None
 ) -> AbstractContextManager[Launch]:
-    """`jobs` processes, which last until the block ends; by default one a core, as far as memory allows.
-
-    With `jobs=1` there is no other process.
-    """
-    machine.check_jobs(jobs)
-    fit = workers_that_fit(study)
+    """`jobs` processes, which last until the block ends. With `jobs=1` there is no other process."""
+    workers = worker_count(study, jobs)
     if jobs == 1:
         return nullcontext(_in_this_process)
-    return _in_processes(jobs or min(fit, machine.cores()), server)
+    return _in_processes(workers, server)
 
 
 @contextmanager

@@ -1,0 +1,142 @@
+"""About how long a study will take, and why, from its settings alone.
+
+A run costs its requests, its messages and its outages. The protocol says how many messages to expect.
+The prices are processor seconds on the machine of docs/benchmarks.md. Nothing is run, so no kernel is
+compiled, and no plugin is asked for a random number.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from netsim.contract.declarations import Pace
+from netsim.contract.nodes import Task
+from netsim.core.settings import Settings, walk
+from netsim.core.streams import Stream
+from netsim.network.links import Link
+from netsim.numerics.delays import Latency
+from netsim.scenario.load import Study
+from netsim.scenario.settings import RunSettings
+from netsim.study.plan import Job
+from netsim.study.workers.job import build_setup
+
+LONG_S = 60
+"""From this on, `run` says at its start what to expect."""
+
+_RUN = 0.015
+_CLIENT = 100e-6
+_REQUEST, _WITH_CONTEXTS = 4e-6, 8e-6
+_FEATURE = 5e-9  # of a context, drawn
+_SCORED = 0.15e-9  # for each arm, and each entry of a layer's matrix
+_MESSAGE = 32e-6
+_SOLVED = 0.1e-9  # for each cubed dimension of a layer, in a message
+_TCP_PACKET = 10e-6
+_OUTAGE, _CRASH = 2e-6, 30e-6
+
+
+class Cost(NamedTuple):
+    """One part of a run's time."""
+
+    seconds: float
+    cause: str
+
+
+class Forecast(NamedTuple):
+    """Processor seconds, for some jobs."""
+
+    total: float
+    longest: float
+    """Of one job, which no number of cores shortens."""
+    cause: str
+    """What takes the largest part."""
+
+    def wall(self, workers: int) -> float:
+        """The seconds to wait, with so many processes."""
+        return max(self.total / workers, self.longest)
+
+    def in_words(self, workers: int | None) -> str:
+        """`workers` is None on a cluster, whose size can change."""
+        text = f"about {roughly(self.total)} of processor time"
+        if workers and self.wall(workers) < 0.9 * self.total:
+            text = f"about {roughly(self.wall(workers))} on {workers:,} cores ({roughly(self.total)} on one)"
+        return f"{text}; the largest part is {self.cause}"
+
+
+def _two_figures(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,.10g}"
+
+
+def roughly(seconds: float) -> str:
+    """A time, with no more figures than an estimate has."""
+    for size, unit in ((86_400, "days"), (3_600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def _built_in(model: Settings) -> bool:
+    return all(type(part).__module__.startswith("netsim.") for _, part in walk(model))
+
+
+def _mean(delay: Latency | None) -> float:
+    mean = delay.expected() if delay and _built_in(delay) else 0
+    return mean if math.isfinite(mean) else 0  # most draws of a heavy tail are short
+
+
+def _crossing(size: float, *links: Link | None) -> float:
+    return sum(size / link.mean_rate() for link in links if link and _built_in(link) and not link.varies())
+
+
+def _costs(settings: RunSettings) -> Iterator[Cost]:
+    setup, protocol = build_setup(settings, 0), settings.protocol
+    cast, server = setup.cast, settings.network.server
+    task, span = settings.problem.task(cast), settings.arrivals.span(cast)
+    size = 100 + 4 * task.dimension**2  # of a message with one matrix
+    queueing = cast.clients * max(_mean(server.processing), _crossing(size, server.uplink, server.downlink))
+    trips = [
+        queueing + 2 * _mean(own.network.latency) + _crossing(size, own.network.uplink, own.network.downlink)
+        for own in setup.cohorts
+    ]
+    effort = protocol.effort(task, Pace(span, min(trips), max(trips)))
+    requests = _requests(settings, task, setup.stream)
+    scoring = _SCORED * effort.layers * (task.arms + 8) * task.dimension**2  # learning costs as some arms do
+    each = _REQUEST + (_WITH_CONTEXTS + _FEATURE * task.arms * task.dimension + scoring) * bool(task.dimension)
+    sizes = f" of {task.arms:,} arms in {task.dimension:,} dimensions" * (each > 4 * _WITH_CONTEXTS)
+    yield Cost(
+        _RUN + _CLIENT * min(cast.clients, requests) + each * requests,
+        f"{_two_figures(requests)} requests a run{sizes}",
+    )
+    each = _MESSAGE + _SOLVED * effort.matrices * task.dimension**3
+    if any(own.network.transport and own.network.transport.type == "tcp" for own in setup.cohorts):
+        each += _TCP_PACKET * (2 + effort.layers * size / settings.network.mtu)
+    yield Cost(each * effort.messages, f"about {_two_figures(effort.messages)} messages a run{effort.why}")
+    for own in setup.cohorts:
+        if own.availability and _built_in(own.availability):
+            count = own.availability.frequency() * len(own.members) * span * requests / cast.requests
+            crashes = own.availability.effect == "crash"
+            yield Cost(
+                count * (_CRASH + effort.on_return * each if crashes else _OUTAGE),
+                f"about {_two_figures(count)} {'crashes' if crashes else 'outages'} a run, "
+                f"in the {roughly(span)} that its requests take",
+            )
+
+
+def _requests(settings: RunSettings, task: Task, stream: Stream) -> float:
+    """A search for the best arms ends with its answer."""
+    if settings.protocol.declared_aim() != "best-arm":
+        return task.requests
+    return min(task.requests, settings.problem.requests_to_identify(settings.cast(), stream / "problem"))
+
+
+def forecast(study: Study, jobs: Iterable[Job]) -> Forecast:
+    """For these jobs of the study."""
+    points = {id(point.tree): point for point in study.points}
+    total, longest, largest = 0.0, 0.0, Cost(0, "nothing")
+    for (tree, twin), count in Counter((id(job.tree), job.twin) for job in jobs).items():
+        point = points[tree]
+        costs = list(_costs((point.settings.twin(twin) if twin else None) or point.settings))
+        seconds, top = sum(cost.seconds for cost in costs), max(costs)
+        total, longest = total + count * seconds, max(longest, seconds)
+        largest = max(largest, Cost(count * top.seconds, f"{point.protocol}, with {top.cause}"))
+    return Forecast(total, longest, largest.cause)
