@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from netsim.scenario.load import load_study
 from netsim.engine.simulation import simulate
+from netsim.scenario.load import load_study
 from netsim.study.workers.job import build_setup
 
 REQUESTS = 1_000
@@ -22,6 +22,7 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
     "rounds with a deadline": {"sharing": {"type": "rounds", "threshold": 0, "deadline": "50 ms"}},
     "pushes": {"sharing": {"type": "pushes", "gamma_up": 1, "gamma_down": 1}},
     "server": {"sharing": "server"},
+    "priced": {"sharing": {"type": "priced", "price": 1e-9}, "codec": "compact"},
 }
 SLOW_LINKS = {"uplink": "10 kbit/s", "downlink": "10 kbit/s"}
 NETWORKS: dict[str, dict[str, Any]] = {

@@ -121,6 +121,24 @@ def transport(options: argparse.Namespace) -> Figures:
     yield "tcp, against ns-3", ratio(ns3, own, "as fast")
 
 
+def waiting(options: argparse.Namespace) -> Figures:
+    from waiting import measure
+
+    yield from measure(min(options.turns, 3))
+
+
+def growth(options: argparse.Namespace) -> Figures:
+    from growth import measure
+
+    yield from measure(min(options.turns, 3))
+
+
+def estimates(options: argparse.Namespace) -> Figures:
+    from estimates import measure
+
+    yield from measure()
+
+
 def loading(options: argparse.Namespace) -> Figures:
     from loading import measure
 
@@ -128,7 +146,20 @@ def loading(options: argparse.Namespace) -> Figures:
 
 
 PARTS = {
-    part.__name__: part for part in (speed, length, scale, jobs, start, identification, loading, transport)
+    part.__name__: part
+    for part in (
+        speed,
+        length,
+        scale,
+        jobs,
+        start,
+        waiting,
+        growth,
+        estimates,
+        identification,
+        loading,
+        transport,
+    )
 }
 
 

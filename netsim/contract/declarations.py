@@ -72,6 +72,7 @@ class Effort(NamedTuple):
     """The messages that a return from a crash costs."""
     layers: int = 0
     """The linear models that a decision may consult."""
+    fades: bool = False
 
 
 def most_gain(task: Task) -> float:

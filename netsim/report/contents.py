@@ -27,7 +27,7 @@ from netsim.report.output.saving import FigureJob
 _MOST_PROTOCOLS = 4
 """That get a figure or panel each, where one shows only one."""
 _MOST_KEYS = 4
-_MOST_PANELS, _FEW_PANELS = 9, 4
+_MOST_PANELS, _FEW_PANELS, _ENDS = 9, 4, 2
 _MOST_COLUMNS = 3
 _MOST_IN_ONE_FRONTIER = 10
 _FEW_SECONDS = 10
@@ -59,6 +59,16 @@ def _places(study: Grid, axes: Sequence[Dimension], most: int) -> tuple[list[Pla
     return places, f" The panels show {len(kept)} of {len(found):,} points." if kept != found else ""
 
 
+def _fewer(study: Grid, axes: Sequence[Dimension], most: int) -> int:
+    """A sweep with more points than panels is sampled anyway, and each panel adds to the wait.
+
+    So it shows the corners of several conditions, the ends and middle of one, and for one protocol the ends.
+    """
+    if len(study.points) <= _MOST_PANELS:
+        return most
+    return _ENDS if most < _MOST_PANELS else _FEW_PANELS if len(axes) > 1 else _MOST_COLUMNS
+
+
 def _in_columns(places: list[Place]) -> tuple[list[Place], int]:
     """If several conditions vary, the places with a column for each value of one, and the columns' number."""
     values = {key: list(dict.fromkeys(place[key] for place in places)) for key in places[0]}
@@ -83,11 +93,16 @@ def _multiples(
     name: str = "",
     over: Sequence[Dimension] | None = None,
     most: int = _MOST_PANELS,
+    thorough: bool = False,
     at: Place | None = None,
     **choices: Any,
 ) -> FigureJob:
-    """A figure with a panel for each value of the conditions that it is `over`: by default, all."""
-    places, some = _places(study, study.conditions if over is None else over, most)
+    """A figure with a panel for each value of the conditions that it is `over`: by default, all.
+
+    A `thorough` one keeps its panels in a large sweep.
+    """
+    axes = study.conditions if over is None else over
+    places, some = _places(study, axes, most if thorough else _fewer(study, axes, most))
     places, columns = _in_columns(places)
     draws = [partial(draw, study, at=(at or {}) | place, **choices) for place in places]
     return FigureJob(name or title, title, caption + some, Panels(draws, columns))
@@ -143,6 +158,7 @@ def _swept(study: Grid, column: str, ranks: bool = False) -> Jobs:
             _BANDS,
             figures.against,
             over=_others(study, axis),
+            thorough=ranks and not axis.protocols,
             at=None if ranks else pinned(study),
             measure=column,
             key=axis.keys[0],
@@ -157,7 +173,8 @@ def _together(study: Grid) -> Jobs:
         yield FigureJob("three measures", subject, _DOTS, three_panels(study, None, staleness, [None]))
     for axis in _along(study, study.dimensions):
         others = _others(study, axis)
-        places, some = _places(study, others, _MOST_COLUMNS if len(others) < 2 else _FEW_PANELS)
+        most = _MOST_COLUMNS if len(others) < 2 else _FEW_PANELS
+        places, some = _places(study, others, _fewer(study, others, most))
         settings = pinned(study, free=[axis])
         panels = three_panels(study, axis.keys[0], staleness, [settings | place for place in places])
         yield FigureJob(_against("three measures", axis), _against(subject, axis), _BANDS + some, panels)
@@ -167,7 +184,9 @@ def _maps(study: Grid) -> Jobs:
     score, plane = study.goals[0].score, _varied(study.conditions)[:2]
     if len(plane) == 2:
         title, over = "The winner at each point", _others(study, *plane)
-        yield _multiples(study, title, f"By {score.name}.", figures.winners, name="winners", over=over)
+        yield _multiples(
+            study, title, f"By {score.name}.", figures.winners, name="winners", over=over, thorough=True
+        )
     for label in _ranked(study, score.column):
         plane = _varied(axis for axis in study.dimensions if not axis.protocols or label in axis.protocols)[
             :2
@@ -203,7 +222,7 @@ def _ranking(study: Grid) -> Jobs:
     legible = len(study.cells) <= _MOST_IN_ONE_FRONTIER
     over: Sequence[Dimension] = () if follows_condition(study) and legible else study.conditions
     title = f"{score.title} against traffic"
-    yield _multiples(study, title, caption, figures.frontier, name="frontier", over=over)
+    yield _multiples(study, title, caption, figures.frontier, name="frontier", over=over, thorough=True)
     if study.dimensions:
         title, name = f"{score.title} against exchanges", "frontier by exchanges"
         caption += " Exchanges differ in size, so bytes are the fairer cost."

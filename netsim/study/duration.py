@@ -26,10 +26,11 @@ LONG_S = 60
 
 _RUN = 0.015
 _CLIENT = 100e-6
-_REQUEST, _WITH_CONTEXTS = 4e-6, 8e-6
+_REQUEST, _WITH_CONTEXTS = 5e-6, 10e-6
 _FEATURE = 5e-9  # of a context, drawn
 _SCORED = 0.15e-9  # for each arm, and each entry of a layer's matrix
-_MESSAGE = 32e-6
+_FADING = 20e-6  # of a request
+_MESSAGE, _MATRIX = 25e-6, 8e-6
 _SOLVED = 0.1e-9  # for each cubed dimension of a layer, in a message
 _TCP_PACKET = 10e-6
 _OUTAGE, _CRASH = 2e-6, 30e-6
@@ -95,20 +96,23 @@ def _costs(settings: RunSettings) -> Iterator[Cost]:
     size = 100 + 4 * task.dimension**2  # of a message with one matrix
     queueing = cast.clients * max(_mean(server.processing), _crossing(size, server.uplink, server.downlink))
     trips = [
-        queueing + 2 * _mean(own.network.latency) + _crossing(size, own.network.uplink, own.network.downlink)
+        queueing + 2 * _mean(own.access.latency) + _crossing(size, own.access.uplink, own.access.downlink)
         for own in setup.cohorts
     ]
     effort = protocol.effort(task, Pace(span, min(trips), max(trips)))
     requests = _requests(settings, task, setup.stream)
     scoring = _SCORED * effort.layers * (task.arms + 8) * task.dimension**2  # learning costs as some arms do
-    each = _REQUEST + (_WITH_CONTEXTS + _FEATURE * task.arms * task.dimension + scoring) * bool(task.dimension)
+    each = _REQUEST + (_WITH_CONTEXTS + _FEATURE * task.arms * task.dimension + scoring) * bool(
+        task.dimension
+    )
     sizes = f" of {task.arms:,} arms in {task.dimension:,} dimensions" * (each > 4 * _WITH_CONTEXTS)
+    each += _FADING * effort.fades
     yield Cost(
         _RUN + _CLIENT * min(cast.clients, requests) + each * requests,
         f"{_two_figures(requests)} requests a run{sizes}",
     )
-    each = _MESSAGE + _SOLVED * effort.matrices * task.dimension**3
-    if any(own.network.transport and own.network.transport.type == "tcp" for own in setup.cohorts):
+    each = _MESSAGE + effort.matrices * (_MATRIX + _SOLVED * task.dimension**3)
+    if any(own.access.transport and own.access.transport.type == "tcp" for own in setup.cohorts):
         each += _TCP_PACKET * (2 + effort.layers * size / settings.network.mtu)
     yield Cost(each * effort.messages, f"about {_two_figures(effort.messages)} messages a run{effort.why}")
     for own in setup.cohorts:

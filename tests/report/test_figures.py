@@ -454,6 +454,11 @@ def test_a_large_sweep_shows_its_ends_and_middle_and_says_so():
     assert {tuple(draw.keywords["at"].values()) for draw in job.draw.draws} == {
         (f"{latency} s", str(clients)) for latency in (1, 3, 5) for clients in (1, 3, 5)
     }
+    job = job_named(study, "Regret over time")
+    assert "4 of 25 points" in job.caption
+    assert {tuple(draw.keywords["at"].values()) for draw in job.draw.draws} == {
+        (f"{latency} s", str(clients)) for latency in (1, 5) for clients in (1, 5)
+    }
 
 
 def test_the_reports_figures_along_a_condition_hold_one_setting(tuned):

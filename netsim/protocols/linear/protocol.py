@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
-from netsim.contract.declarations import Aim, Choice, Tunable
+from netsim.contract.declarations import Aim, Choice, Effort, Pace, Tunable, most_gain
 from netsim.contract.nodes import Deployment, Task, WhileWaiting
 from netsim.core import registry
 from netsim.core.errors import InputError
 from netsim.core.streams import Stream
-from netsim.core.units import parse_duration
+from netsim.core.units import SECOND, parse_duration
 from netsim.core.unused import Unused
 from netsim.protocols.base import Protocol
 from netsim.protocols.linear.algebra import Algebra
@@ -22,7 +22,7 @@ from netsim.protocols.linear.merge import AnyMerge
 from netsim.protocols.linear.part import Part
 from netsim.protocols.linear.parts import Parts
 from netsim.protocols.linear.personal import Personal, Personalised
-from netsim.protocols.linear.sharing.base import AnySharing
+from netsim.protocols.linear.sharing.base import AnySharing, Outlook
 from netsim.protocols.linear.sharing.server import OnServer
 from netsim.protocols.linear.sharing.solo import Alone, Central
 
@@ -120,6 +120,12 @@ class Linear(Protocol):
                 yield Choice("codec", ("float64", "float32", "raw"))
             yield Choice("on_join", ("blank", "fetch"))
             yield Choice("while_waiting", ("continue", "queue"))
+
+    def effort(self, task: Task, pace: Pace) -> Effort:
+        layers = 1 + math.ceil(math.log2(task.dimension)) * self.learner.layered
+        faded = task.dimension * math.log(2) * pace.span * SECOND / (self.half_life or math.inf)
+        effort = self.sharing.effort(Outlook(task, pace, layers, most_gain(task) + faded))
+        return effort._replace(layers=layers, fades=bool(faded))
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         conservative = not self.sharing.sends or (self.codec.conservative and not self.merge)

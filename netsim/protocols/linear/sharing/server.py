@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from netsim.contract.asking import AskingClient, Outcome
-from netsim.contract.declarations import Effort, Choice
+from netsim.contract.declarations import Choice, Effort
 from netsim.contract.messages import Message
 from netsim.contract.nodes import Basis, Deployment, Port, Server
 from netsim.core.errors import InputError
