@@ -67,7 +67,7 @@ class Effort(NamedTuple):
     why: str = ""
     """Ends a sentence that gives their number."""
     matrices: float = 1
-    """That are solved for each message."""
+    """In a message, on average."""
     on_return: int = 0
     """The messages that a return from a crash costs."""
     layers: int = 0

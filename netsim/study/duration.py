@@ -24,14 +24,16 @@ from netsim.study.workers.job import build_setup
 LONG_S = 60
 """From this on, `run` says at its start what to expect."""
 
+_START = 2
+_PANEL, _PANELS_A_POINT, _MOST_PANELS = 0.25, 15, 135  # of a report
 _RUN = 0.015
 _CLIENT = 100e-6
 _REQUEST, _WITH_CONTEXTS = 5e-6, 10e-6
 _FEATURE = 5e-9  # of a context, drawn
-_SCORED = 0.15e-9  # for each arm, and each entry of a layer's matrix
+_SCORED = 0.1e-9  # for each arm, and each entry of each layer's matrix
 _FADING = 20e-6  # of a request
 _MESSAGE, _MATRIX = 25e-6, 8e-6
-_SOLVED = 0.1e-9  # for each cubed dimension of a layer, in a message
+_SOLVED = 0.2e-9  # times the dimension cubed; a message seldom changes more than one layer
 _TCP_PACKET = 10e-6
 _OUTAGE, _CRASH = 2e-6, 30e-6
 
@@ -51,17 +53,16 @@ class Forecast(NamedTuple):
     """Of one job, which no number of cores shortens."""
     cause: str
     """What takes the largest part."""
+    report: float
 
     def wall(self, workers: int) -> float:
-        """The seconds to wait, with so many processes."""
-        return max(self.total / workers, self.longest)
+        """The seconds to wait for the whole command, with so many processes and no kernel to compile."""
+        return _START + max(self.total / workers, self.longest) + self.report / workers
 
     def in_words(self, workers: int | None) -> str:
-        """`workers` is None on a cluster, whose size can change."""
-        text = f"about {roughly(self.total)} of processor time"
-        if workers and self.wall(workers) < 0.9 * self.total:
-            text = f"about {roughly(self.wall(workers))} on {workers:,} cores ({roughly(self.total)} on one)"
-        return f"{text}; the largest part is {self.cause}"
+        """For the terminal. On a cluster, `workers` is None, and the time is given for one core."""
+        cores = f"{workers or 1:,} {'core' if (workers or 1) == 1 else 'cores'}"
+        return f"about {roughly(self.wall(workers or 1))} on {cores}. The largest cost is {self.cause}"
 
 
 def _two_figures(number: float) -> str:
@@ -111,7 +112,7 @@ def _costs(settings: RunSettings) -> Iterator[Cost]:
         _RUN + _CLIENT * min(cast.clients, requests) + each * requests,
         f"{_two_figures(requests)} requests a run{sizes}",
     )
-    each = _MESSAGE + effort.matrices * (_MATRIX + _SOLVED * task.dimension**3)
+    each = _MESSAGE + _MATRIX * effort.matrices + _SOLVED * min(effort.matrices, 1) * task.dimension**3
     if any(own.access.transport and own.access.transport.type == "tcp" for own in setup.cohorts):
         each += _TCP_PACKET * (2 + effort.layers * size / settings.network.mtu)
     yield Cost(each * effort.messages, f"about {_two_figures(effort.messages)} messages a run{effort.why}")
@@ -133,8 +134,8 @@ def _requests(settings: RunSettings, task: Task, stream: Stream) -> float:
     return min(task.requests, settings.problem.requests_to_identify(settings.cast(), stream / "problem"))
 
 
-def forecast(study: Study, jobs: Iterable[Job]) -> Forecast:
-    """For these jobs of the study."""
+def forecast(study: Study, jobs: Iterable[Job], report: bool = True) -> Forecast:
+    """For these jobs of the study, and its `report`."""
     points = {id(point.tree): point for point in study.points}
     total, longest, largest = 0.0, 0.0, Cost(0, "nothing")
     for (tree, twin), count in Counter((id(job.tree), job.twin) for job in jobs).items():
@@ -143,4 +144,7 @@ def forecast(study: Study, jobs: Iterable[Job]) -> Forecast:
         seconds, top = sum(cost.seconds for cost in costs), max(costs)
         total, longest = total + count * seconds, max(longest, seconds)
         largest = max(largest, Cost(count * top.seconds, f"{point.protocol}, with {top.cause}"))
-    return Forecast(total, longest, largest.cause)
+    panels = min(
+        _PANELS_A_POINT * len(points) / len({point.protocol for point in study.points}), _MOST_PANELS
+    )
+    return Forecast(total, longest, largest.cause, _PANEL * panels * report)

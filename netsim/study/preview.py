@@ -39,8 +39,8 @@ def preview(study: Study) -> Iterator[str]:
     first = forecast(study, plan_jobs(study, [run for run in runs if run.replicate < replicates.min]))
     yield f"  time: {first.in_words(workers)}"
     if replicates.min < replicates.max:
-        most = first.total * replicates.max / replicates.min
-        yield f"  time if every point needs {replicates.max:,} replicates: {roughly(most)} on one core"
+        most = first._replace(total=first.total * replicates.max / replicates.min).wall(workers)
+        yield f"  time if every point needs {replicates.max:,} replicates: about {roughly(most)}"
     types = {point.protocol: point.settings.protocol.type for point in points}
     for label, count in Counter(point.protocol for point in points).items():
         yield f"  protocol {label} ({types[label]}): {_span(count * each for each in counts)} runs"

@@ -16,7 +16,7 @@ from netsim.scenario.load import Study, load_study
 from netsim.scenario.sources import Overrides, Source
 from netsim.study import folder as folders
 from netsim.study import publishing
-from netsim.study.duration import LONG_S, forecast
+from netsim.study.duration import LONG_S, Forecast, forecast
 from netsim.study.interrupts import interruptible
 from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs, slug
 from netsim.study.progress import Tally, Watcher
@@ -89,11 +89,10 @@ def launcher(
     return connect(scheduler, study)
 
 
-def _say_if_long(study: Study, jobs: list[Job], workers: int | None) -> None:
-    ahead = forecast(study, jobs)
-    if ahead.wall(workers or 1) >= LONG_S:
-        least = "The first replicates" if study.settings.replicates.within else "This"
-        logging.getLogger("netsim").warning("%s will take %s.", least, ahead.in_words(workers))
+def _say_if_long(ahead: Forecast, workers: int | None, open_ended: bool) -> None:
+    if ahead.total and ahead.wall(workers or 1) >= LONG_S:
+        subject = "The first replicates" if open_ended else "This"
+        logging.getLogger("netsim").warning("%s will take %s.", subject, ahead.in_words(workers))
 
 
 def run_study(
@@ -133,8 +132,8 @@ def run_study(
         publishing.mark(folder, study, manifest, selection.runs)
         folders.keep_frames(folder, study)
         parts.mkdir(exist_ok=True)
-        workers = None if scheduler else worker_count(study, jobs)
-        _say_if_long(study, work.missing(plan_jobs(study, alone or selection.runs)), workers)
+        ahead = forecast(study, work.missing(plan_jobs(study, alone or selection.runs)), report)
+        _say_if_long(ahead, None if scheduler else worker_count(study, jobs), tally.progress.open_ended)
         with machine as launch:
             while work.do(alone or selection.runs, launch):
                 selection = select()
