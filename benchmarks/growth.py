@@ -21,7 +21,12 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
     "rounds": {"sharing": {"type": "rounds", "threshold": 0}},
     "rounds with a deadline": {"sharing": {"type": "rounds", "threshold": 0, "deadline": "50 ms"}},
     "pushes": {"sharing": {"type": "pushes", "gamma_up": 1, "gamma_down": 1}},
+    "uploads, with requests queued": {
+        "sharing": {"type": "uploads", "threshold": 0},
+        "while_waiting": "queue",
+    },
     "server": {"sharing": "server"},
+    "server with a timeout": {"sharing": {"type": "server", "timeout": "1 s"}},
     "priced": {"sharing": {"type": "priced", "price": 1e-9}, "codec": "compact"},
 }
 SLOW_LINKS = {"uplink": "10 kbit/s", "downlink": "10 kbit/s"}
