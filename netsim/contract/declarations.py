@@ -73,6 +73,9 @@ class Effort(NamedTuple):
     layers: int = 0
     """The linear models that a decision may consult."""
     fades: bool = False
+    """Whether statistics do, which each request pays for."""
+    rounded: bool = False
+    """Whether a codec works on every message, as `compact` does."""
 
 
 def most_gain(task: Task) -> float:

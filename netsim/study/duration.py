@@ -34,6 +34,7 @@ _SCORED = 0.1e-9  # for each arm, and each entry of each layer's matrix
 _FADING = 20e-6  # of a request
 _MESSAGE, _MATRIX = 25e-6, 8e-6
 _SOLVED = 0.2e-9  # times the dimension cubed; a message seldom changes more than one layer
+_ROUNDED, _ROUNDED_ENTRY = 150e-6, 1e-6  # of a message, and of each entry of its matrix
 _TCP_PACKET = 10e-6
 _OUTAGE, _CRASH = 2e-6, 30e-6
 
@@ -113,6 +114,7 @@ def _costs(settings: RunSettings) -> Iterator[Cost]:
         f"{_two_figures(requests)} requests a run{sizes}",
     )
     each = _MESSAGE + _MATRIX * effort.matrices + _SOLVED * min(effort.matrices, 1) * task.dimension**3
+    each += (_ROUNDED + _ROUNDED_ENTRY * task.dimension**2) * effort.rounded
     if any(own.access.transport and own.access.transport.type == "tcp" for own in setup.cohorts):
         each += _TCP_PACKET * (2 + effort.layers * size / settings.network.mtu)
     yield Cost(each * effort.messages, f"about {_two_figures(effort.messages)} messages a run{effort.why}")

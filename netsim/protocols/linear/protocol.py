@@ -16,6 +16,7 @@ from netsim.core.unused import Unused
 from netsim.protocols.base import Protocol
 from netsim.protocols.linear.algebra import Algebra
 from netsim.protocols.linear.codecs.base import AnyCodec
+from netsim.protocols.linear.codecs.compact import Compact
 from netsim.protocols.linear.codecs.plain import Float32, Float64, Raw
 from netsim.protocols.linear.learners.base import AnyLearner
 from netsim.protocols.linear.merge import AnyMerge
@@ -125,7 +126,7 @@ class Linear(Protocol):
         layers = 1 + math.ceil(math.log2(task.dimension)) * self.learner.layered
         faded = task.dimension * math.log(2) * pace.span * SECOND / (self.half_life or math.inf)
         effort = self.sharing.effort(Outlook(task, pace, layers, most_gain(task) + faded))
-        return effort._replace(layers=layers, fades=bool(faded))
+        return effort._replace(layers=layers, fades=bool(faded), rounded=isinstance(self.codec, Compact))
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         conservative = not self.sharing.sends or (self.codec.conservative and not self.merge)
