@@ -1,7 +1,7 @@
 """The messages that wait for a connection.
 
-One that a later message makes pointless is never sent: see `Message.replaces`. A message that carries
-observations is never pointless.
+One that a later message makes pointless is never sent: see `Message.replaces`. Nor is one kept that had
+expired when the last was made. A message that carries observations is never pointless.
 """
 
 from collections.abc import Hashable
@@ -26,12 +26,13 @@ class Outbox:
             self._kept = len(self._parcels)
 
     def worth_sending(self) -> list[Parcel]:
-        """Those that no later one replaces."""
+        """Those that no later one replaces, or has outlived."""
         replaced: set[tuple[bool, Hashable, str]] = set()
         kept = []
         for parcel in reversed(self._parcels):
             message = parcel.message
-            if (parcel.up, message.topic, message.kind) not in replaced or len(message.carries):
+            expired = message.expires is not None and message.expires < self._parcels[-1].created
+            if not (expired or (parcel.up, message.topic, message.kind) in replaced) or len(message.carries):
                 kept.append(parcel)
             kinds = [message.replaces] if isinstance(message.replaces, str) else message.replaces or ()
             replaced.update((parcel.up, message.topic, kind) for kind in kinds)

@@ -1,14 +1,19 @@
 """Nothing piles up in a long run, or is scanned again and again. These count work; they do not time it."""
 
+import gc
+
 import numpy as np
+import pytest
 from support import ASYNC, SMALL, SYNC, play
 
 from netsim.contract.messages import Message
 from netsim.engine import clock as clock_module
 from netsim.engine.clock import TIMER, Alarm, Clock
+from netsim.engine.ending import Ending
 from netsim.engine.outbox import Outbox
 from netsim.engine.simulation import simulate
 from netsim.observer.traffic import Parcel
+from netsim.protocols.linear.summary import Snapshot
 from netsim.scenario.load import load_study
 from netsim.study.workers.job import build_setup
 
@@ -65,3 +70,35 @@ def test_progress_counts_the_requests_offered():
     simulate(build_setup(settings, 0), lambda *table: None, told.append)
     assert (told[0], told[-1]) == (1, 2500)
     assert 0 <= np.diff(told).min() <= np.diff(told).max() <= 100
+
+
+@pytest.fixture
+def alive(monkeypatch):
+    """Plays a run, and counts the objects of a class that it holds after its last request."""
+
+    def count(kind, protocol, **scenario):
+        def census():
+            return sum(type(each) is kind for each in gc.get_objects())
+
+        counts, finish = [], Ending.play
+        monkeypatch.setattr(Ending, "play", lambda ending: counts.append(census()) or finish(ending))
+        gc.collect()
+        before = census()
+        run = play(protocol, **scenario)
+        return counts[0] - before, run
+
+    return count
+
+
+ON_SERVER = {"type": "linear", "learner": "linucb", "sharing": {"type": "server", "timeout": "10 ms"}}
+
+
+def test_an_awaited_reward_keeps_no_old_snapshot(alive):
+    held, run = alive(Snapshot, {"type": "fedlinucb", "threshold": 0}, feedback="1 s")
+    assert run.decisions.awaited.iloc[-1] > 50 and held <= SMALL["clients"] + 2
+
+
+def test_requests_that_time_out_do_not_pile_up_while_the_server_is_away(alive):
+    away = {"availability": {"type": "intervals", "down": [{"from": "0 s", "to": "1 h"}]}}
+    held, run = alive(Parcel, ON_SERVER, network={"server": away})
+    assert run["unserved"] == 300 and held < 40

@@ -5,6 +5,7 @@ on the snapshot alone. An `EagerClient` decides on all that it holds, with the d
 """
 
 import math
+import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
 from types import SimpleNamespace
@@ -22,26 +23,21 @@ from netsim.protocols.linear.summary import Coded, Snapshot, Summary
 
 _SOLVE_EVERY = 4096  # rank-one updates, so that their rounding never builds up
 
-Decision = tuple[np.ndarray, int, float, Snapshot]
+Decision = tuple[np.ndarray, int, float, Snapshot | None]
 """All that learning needs of a choice: the arm's context, the layer, the leverage xᵀA⁻¹x and the snapshot
-in use. This and the `Basis` are plain tuples, since a named one slows a run by about 3%."""
+in use, unless that is gone. This and the `Basis` are plain tuples, since a named one slows a run by
+about 3%."""
 
 
 class Kept(NamedTuple):
     """A decision whose reward is still to come, and when it was made."""
 
-    decision: Decision
+    features: np.ndarray
+    layer: int
+    leverage: float
+    snapshot: weakref.ref[Snapshot]
+    """Weak, or each awaited reward would keep a matrix that its client has long replaced."""
     time: int
-
-    @property
-    def layer(self) -> int:
-        """The one that decided."""
-        return self.decision[1]
-
-    @property
-    def leverage(self) -> float:
-        """The arm's, when it was chosen."""
-        return self.decision[2]
 
 
 class LazyClient(Client):
@@ -79,8 +75,8 @@ class LazyClient(Client):
     def keep(self) -> Kept:
         """Take the last choice, for `learn_late`."""
         assert self.decision
-        (features, layer, leverage, snapshot), self.decision = self.decision, None
-        return Kept((features.copy(), layer, leverage, snapshot), self.port.now)
+        (features, layer, leverage, _), self.decision = self.decision, None
+        return Kept(features.copy(), layer, leverage, weakref.ref(self.snapshots[layer]), self.port.now)
 
     def defer(self, observation: int, sigma: float | None) -> tuple[Callable[[float], object], float]:
         kept = self.keep()
@@ -90,7 +86,7 @@ class LazyClient(Client):
 
     def learn_late(self, kept: Kept, observation: int, sigma: float | None, reward: float) -> None:
         """Take the reward of an earlier choice, whatever has happened since. It fades from the choice."""
-        self.decision = kept.decision
+        self.decision = kept.features, kept.layer, kept.leverage, kept.snapshot()
         weight = self.parts.policy.weight(kept.leverage, sigma)
         if self._algebra.fades:
             self.fits.release()
