@@ -4,6 +4,8 @@
 2. It is done when the 95% interval of each one's ranked measure is within `within` of its mean.
 3. Otherwise it goes on to the count that the spreads so far call for, but at most to twice its count.
 4. It stops at `max`, and at a failed run, until that has been tried again.
+5. Refits of a log have the wider intervals that the report gives them. They stop at 20, since all further
+   ones would narrow those by less than a tenth.
 
 Each step reads only the first so many replicates. So the counts do not depend on the order in which runs
 end, on the number of jobs, or on interruptions.
@@ -17,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.report.analysis.measures import describe, listed
-from netsim.report.analysis.statistics import estimate
+from netsim.report.analysis.statistics import estimate, refit_widening
 from netsim.scenario.load import Point, Study
 from netsim.scenario.replicates import Replicates
 from netsim.study.plan import PlannedRun
@@ -25,6 +27,7 @@ from netsim.study.plan import PlannedRun
 Row = Mapping[str, Any]
 Scores = Callable[[int], Sequence[Sequence[float]] | None]
 """The first so many values of each setting at a point, or None if a run among them has not finished."""
+_MOST_REFITS = 20
 
 
 class Stop(NamedTuple):
@@ -35,22 +38,23 @@ class Stop(NamedTuple):
     """Half of each setting's interval there, as a share of its mean. None if a run has not finished."""
 
 
-def _width(values: Sequence[float]) -> float:
+def _width(values: Sequence[float], refits: bool) -> float:
     found = estimate(values)
     if not found.half > 0:  # all alike, or too few to have an interval: more of them would not help
         return 0.0
-    return found.half / abs(found.mean) if found.mean else math.inf
+    half = found.half * refit_widening(found.size) if refits else found.half
+    return half / abs(found.mean) if found.mean else math.inf
 
 
-def stop(rule: Replicates, scores: Scores, held: int = 0) -> Stop:
+def stop(rule: Replicates, scores: Scores, held: int = 0, refits: bool = False) -> Stop:
     """Follow the rule as far as finished runs allow. It never ends below the `held` replicates."""
     assert rule.within
-    count = rule.min
+    count, most = rule.min, min(rule.max, _MOST_REFITS) if refits else rule.max
     while (values := scores(count)) is not None:
-        widths = [_width(each) for each in values]
-        if max(widths) > rule.within and count < rule.max:
+        widths = [_width(each, refits) for each in values]
+        if max(widths) > rule.within and count < most:
             called_for = count * (max(widths) / rule.within) ** 2
-            count = max(count + 1, math.ceil(min(called_for, 2 * count, rule.max)))
+            count = max(count + 1, math.ceil(min(called_for, 2 * count, most)))
         elif count < held:
             count = held
         else:
@@ -80,10 +84,11 @@ def select_runs(
     for run in possible:
         grid[_where(run.point)][id(run.point)].append(run)
     counts, wide, unfinished = {}, [], []
+    refits = any(point.settings.problem.type == "logged" for point in study.points)
     for where, by_setting in grid.items():
         settings = list(by_setting.values())
         least = max((run.replicate + 1 for runs in settings for run in runs if run.id in held), default=0)
-        count, widths = stop(rule, _scores(settings, finished), least)
+        count, widths = stop(rule, _scores(settings, finished), least, refits)
         counts.update(dict.fromkeys(by_setting, count))
         if widths is None:
             unfinished.append(where)
@@ -93,7 +98,7 @@ def select_runs(
             place = f" at {where}" if where else ""
             wide.append(f"±{100 * max(widths):.3g}% for the {measure} of {_name(widest[0].point)}{place}")
     runs = [run for run in possible if run.replicate < counts[id(run.point)]]
-    return Selection(runs, _warnings(rule, wide, unfinished))
+    return Selection(runs, _warnings(rule, wide, unfinished, refits))
 
 
 def _scores(settings: Sequence[Sequence[PlannedRun]], finished: Callable[[PlannedRun], Row | None]) -> Scores:
@@ -132,14 +137,19 @@ def _name(point: Point) -> str:
     return f"{point.protocol} ({setting})" if (setting := _swept(point, own=True)) else point.protocol
 
 
-def _warnings(rule: Replicates, wide: list[str], unfinished: list[str]) -> list[str]:
+def _warnings(rule: Replicates, wide: list[str], unfinished: list[str], refits: bool) -> list[str]:
     assert rule.within
     goal, said = f"every interval was within {100 * rule.within:g}% of its mean", []
     if wide:
         widest = (
             "The widest is" if len(wide) == 1 else f"That is so at {len(wide):,} points, whose widest are"
         )
-        said.append(f"The `max` of {rule.max:,} replicates came before {goal}. {widest} {listed(wide, 10)}.")
+        cause = f"The `max` of {rule.max:,} replicates came before {goal}."
+        if refits and rule.max >= _MOST_REFITS:
+            cause = (
+                f"Replicates stopped before {goal}: more would hardly narrow them, but a longer log would."
+            )
+        said.append(f"{cause} {widest} {listed(wide, 10)}.")
     if unfinished:
         place = f" at {listed(unfinished, 10)}" if unfinished[0] else ""
         said.append(f"Runs failed or are not done{place}, so replicates were not added until {goal}.")

@@ -111,3 +111,15 @@ def test_check_gives_the_range():
 def test_a_bad_rule_is_a_clear_error(rule, message):
     with pytest.raises(netsim.InputError, match=message):
         load_study(SCENARIO, {"replicates": rule})
+
+
+def test_refits_of_a_log_stop_by_the_reports_wider_interval_and_no_later_than_helps():
+    def stopped(spread):
+        values = 1 + spread * np.resize([1, -1], 100)
+        count, (width,) = stop(Replicates(within=0.05), lambda count: [values[:count]], refits=True)
+        own = values[:count]
+        half = stats.t.ppf(0.975, count - 1) * own.std(ddof=1) * np.sqrt(1 + 1 / count)
+        assert width == pytest.approx(half / own.mean())
+        return count, width <= 0.05
+
+    assert [stopped(spread) for spread in (0.01, 0.019, 0.03)] == [(5, True), (9, True), (20, False)]

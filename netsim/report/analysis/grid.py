@@ -19,7 +19,7 @@ from netsim.core.errors import InputError, suggest
 from netsim.report.analysis.measures import CAUSES, Measure, describe
 from netsim.report.analysis.merge import LARGE_TABLES, merged, rows_of
 from netsim.report.analysis.origins import replays_recording
-from netsim.report.analysis.statistics import Estimate, estimate, estimates, paired
+from netsim.report.analysis.statistics import Estimate, estimate, estimates, paired, refit_widening
 from netsim.report.analysis.sweep import NOT_SWEPT, Dimension, read_dimensions
 from netsim.results.results import Results
 
@@ -209,8 +209,7 @@ class Grid:
         return found._replace(half=float(found.half * self._widening(found.size)))
 
     def _widening(self, count: Any) -> Any:
-        """Refits of one log spread as widely as the log is uncertain, and more of them do not narrow that."""
-        return np.sqrt(count + 1) if self.resampled else 1.0
+        return refit_widening(count) if self.resampled else 1.0
 
     @cached_property
     def resampled(self) -> bool:
@@ -222,6 +221,10 @@ class Grid:
         """The points whose problem was fitted to a log that does not tell good arms from bad."""
         cells = self.runs["cell"][numbers(self.runs, "log_ranks") == 0]
         return frozenset(self.cells[number].point for number in cells)
+
+    def rankable(self, cells: Iterable[Cell]) -> list[Cell]:
+        """Those of the cells whose regret may be compared with anything, or taken apart."""
+        return [cell for cell in cells if cell.point not in self.unrankable]
 
     @cached_property
     def recorded(self) -> bool:

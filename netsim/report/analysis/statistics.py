@@ -76,6 +76,14 @@ def estimates(frame: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
     return table[table["count"] > 0].reset_index()
 
 
+def refit_widening(count: ArrayLike) -> np.ndarray:
+    """The factor on an interval whose replicates are refits of one log.
+
+    They spread as widely as the log is uncertain, and more of them do not narrow that.
+    """
+    return np.sqrt(np.add(count, 1))
+
+
 def proportion(hits: int, trials: int) -> tuple[float, float]:
     """Clopper and Pearson's interval for a probability. It covers at the stated rate or above."""
     tail = (1 - LEVEL) / 2
