@@ -16,6 +16,8 @@ def _warning(run: PlannedRun, row: Mapping[str, Any]) -> str | None:
     identifies = row["idle"] or "correct" in row
     if identifies or protocol.type == "random" or not row["served"] or row["random_regret"] <= 0:
         return None
+    if not row.get("log_ranks", True):  # the log cannot tell what is better than random play
+        return None
     charged = row["regret_offered"] - row["regret"]
     if row["regret"] < _AS_GOOD_AS_RANDOM * (row["random_regret"] - charged):
         return None

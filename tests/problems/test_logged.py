@@ -173,3 +173,16 @@ def test_categories_beside_items_go_by_name_pattern_or_position(tmp_path, catego
     keys = {"action": "item", "reward": "click", "propensity": "uniform", "features": "zone"}
     problem = Logged.model_validate({**files, **keys, "categorical": categorical})
     assert problem.task(Cast(2, 10, range(2), None)).dimension == (4 + 1) * (3 + 1)
+
+
+def test_a_study_on_a_weak_log_promises_no_more_than_its_report_gives(tmp_path):
+    log(300, lambda ages: np.full((len(ages), 3), 0.2)).to_csv(tmp_path / "log.csv", index=False)
+    scenario = {"clients": 2, "requests": 20, "problem": KEYS | {"file": str(tmp_path / "log.csv")}}
+    scenario |= {"protocols": {"p": {"type": "linucb", "sharing": "none"}}, "replicates": {"within": "20%"}}
+    results = netsim.run(scenario, jobs=1)
+    regret, said = results.runs.regret_offered, " ".join(netsim.findings(results).text)
+    half = stats.t.ppf(0.975, 19) * regret.std() * np.sqrt(1 + 1 / 20)
+    assert (
+        len(regret) == 20 and f"a longer log would. The widest is ±{100 * half / regret.mean():.3g}%" in said
+    )
+    assert "No protocol is ranked" in said and "no better than random play" not in said

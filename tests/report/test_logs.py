@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
-from report_support import planted
+from report_support import LATENCY, planted
 from scipy import stats
 
 import netsim
+from netsim.report import figures
+from netsim.report.analysis.grid import Grid
+from netsim.report.analysis.measures import CAUSES, GAP_CAUSES
+from netsim.report.output import tables
 
 LOG = {"log_rows": 9000, "log_clicks": 450, "log_policy_reward": 0.05, "log_ranks": True}
 LOG |= {"log_uniform_reward": 0.04, "log_uniform_error": 0.001, "log_skill": 0.1, "log_skill_error": 0.01}
@@ -40,3 +44,45 @@ def test_a_log_that_cannot_rank_gives_no_winner_and_no_lift():
 def test_a_model_that_disagrees_with_its_log_is_warned_of():
     found = findings(log_uniform_reward=0.03)
     assert found.text[found.kind == "warning"].str.contains("4% against 3.00 ± 0.20%").any()
+
+
+def explained(ranks):
+    """Two protocols at two latencies, with large differences in regret and in its causes."""
+
+    def row(regret):
+        parts = dict(zip(CAUSES, (100, 0, regret - 100, 0, 0), strict=True))
+        gaps = dict(zip(GAP_CAUSES, (0, 3, 0, 0), strict=True)) | {"information_gap_mean": 3}
+        return LOG | parts | gaps | {"regret_offered": regret, "log_ranks": ranks, "missing_mean": 9}
+
+    protocols = {"a": lambda latency: row(400 * latency), "b": lambda latency: row(900 * latency)}
+    results = planted(protocols, [(LATENCY, [1, 2])])
+    results.runs["reward"], results.runs["random_reward"] = 60.0, 40.0
+    return results
+
+
+@pytest.mark.parametrize("ranks", [True, False])
+def test_a_log_that_cannot_rank_prices_nothing_in_regret(ranks):
+    study, found = Grid(explained(ranks)), netsim.findings(explained(ranks))
+    said = " ".join(found.text)
+    claims = ("Regret rises", "at a cost of", "to regret", "The largest part of mean regret")
+    assert [claim in said for claim in claims] == [ranks] * 4
+    assert "sparse communication adds 3 nats to the gap" in said and "cannot say" not in said
+    for table in (tables.ranking(study, study.goals[0]), tables.causes(study)):
+        assert table.data.empty != ranks
+    if not ranks:
+        with pytest.raises(netsim.InputError):
+            figures.differences(study, baseline="a")
+
+
+def test_one_log_is_described_once_though_points_differ_in_replicates():
+    row = LOG | {"regret_offered": 200, "reward": 60.0, "random_reward": 40.0, "log_uniform_reward": 0.1}
+    results = planted({"a": row}, [(LATENCY, [1, 2])])
+    results.runs.loc[3:7, "status"] = "failed"
+    results.runs.loc[3:7, "log_uniform_reward"] = np.nan
+    assert list(netsim.findings(results).kind).count("reward-model") == 1
+
+
+def test_a_click_rate_says_that_unserved_requests_earn_nothing():
+    said = findings(served=900, unserved=100).query("kind == 'lift'").text
+    assert said.str.contains("It leaves 10% of requests unserved, and here they earn nothing").all()
+    assert len(said) == 2

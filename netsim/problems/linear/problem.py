@@ -126,4 +126,5 @@ class LinearWorld(World):
         return draws._replace(means=means, rewards=rewards)
 
     def columns(self, answer: Any) -> Mapping[str, Any]:
-        return {"corruption": self._attacker.spent} if self._attacker else {}
+        attack = {"corruption": self._attacker.spent} if self._attacker else {}
+        return attack | ({"base_click_rate": self._clicks.base_rate} if self._clicks else {})

@@ -24,7 +24,7 @@ def explained(study: Grid, cells: list[Cell]) -> list[Cell]:
     """Those of the cells whose regret is split into all its causes."""
     for cause in causes(study):
         cells = study.having(cause, cells)
-    return cells
+    return study.rankable(cells)
 
 
 def by_group(study: Grid, cells: list[Cell]) -> pd.DataFrame:
@@ -60,7 +60,7 @@ class Disparity(NamedTuple):
 
 def disparities(study: Grid, cells: list[Cell]) -> Iterator[Disparity]:
     """One for each of the cells that has two groups or more."""
-    table = by_group(study, cells)
+    table = by_group(study, study.rankable(cells))
     for number, rows in table.groupby("cell") if len(table) else ():
         cell = study.cells[number]
         regrets = rows.pivot(index="replicate", columns="group", values="regret_per_request")

@@ -11,7 +11,7 @@ from netsim.report.analysis.statistics import LEVEL, Estimate
 
 
 class Earnings(NamedTuple):
-    """Rewards for each request, unserved ones included. A lift is a share of what it is measured against."""
+    """Rewards for each request, with 0 for an unserved one. A lift is a share of its rival's."""
 
     rate: Estimate
     uniform: Estimate
@@ -38,11 +38,16 @@ class Fit(NamedTuple):
 
 def fit_of(study: Grid, cell: Cell) -> Fit:
     """For a cell that has `log_rows`."""
-    rows, clicks = (study.estimate(cell, name).mean for name in ("log_rows", "log_clicks"))
+    first = np.isfinite(study.values(cell, "log_rows")).argmax()
+
+    def fact(column: str) -> float:
+        """All replicates have the same. Their mean would differ with their number, by its rounding."""
+        return float(study.values(cell, column)[first])
+
+    rows, clicks = fact("log_rows"), fact("log_clicks")
 
     def normal(column: str, error: str) -> Estimate:
-        half = special.ndtri((1 + LEVEL) / 2) * study.estimate(cell, error).mean
-        return Estimate(study.estimate(cell, column).mean, float(half), round(rows))
+        return Estimate(fact(column), float(special.ndtri((1 + LEVEL) / 2)) * fact(error), round(rows))
 
     return Fit(
         round(rows),

@@ -48,9 +48,9 @@ class Crossover(NamedTuple):
 
 
 def contests(study: Grid, goal: Goal) -> list[Contest]:
-    """One contest a point, where any of the goal's protocols has a result."""
+    """One contest a point, where any of the goal's protocols has a result that can be ranked."""
     entrants = defaultdict(list)
-    for cell in study.entrants(goal):
+    for cell in study.rankable(study.entrants(goal)):
         entrants[cell.point].append(cell)
     return [_contest(study, goal, point, cells) for point, cells in entrants.items()]
 

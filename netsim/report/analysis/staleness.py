@@ -16,6 +16,8 @@ class Cost(NamedTuple):
 
 def cost(study: Grid, cell: Cell) -> Cost | None:
     """By the cell's twin with `explain`, in total regret; or else by the best reference, in the score."""
+    if cell.point in study.unrankable:
+        return None
     if study.having("regret_learning", [cell]):
         own, central = (study.values(cell, column) for column in ("regret_offered", "regret_learning"))
         return Cost(study.paired(own, central, cell), None)

@@ -50,7 +50,8 @@ def trends(study: Grid, goal: Goal) -> Iterator[Trend]:
         held = study.hold(None, [axis])
         for measure in filter(None, (goal.score, second)):
             settings = defaultdict(list)
-            for cell in study.having(measure.column, study.entrants(goal, held)):
+            cells = study.having(measure.column, study.entrants(goal, held))
+            for cell in study.rankable(cells) if measure == goal.score else cells:
                 if axis in cell.levels:
                     settings[cell.protocol, cell.setting].append(cell)
             lines = [_line(study, axis, measure, cells) for cells in settings.values() if len(cells) > 1]

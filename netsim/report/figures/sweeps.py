@@ -138,7 +138,9 @@ def differences(
     leaders = [contest.standings[0].protocol for contest in contests(study, goal) if contest.standings]
     need(leaders or baseline, "a protocol that finishes")
     baseline = baseline or max(goal.protocols, key=leaders.count)
-    cells = [cell for cell in study.having(score, across(study, at)) if cell.protocol in goal.protocols]
+    cells = [
+        c for c in study.rankable(study.having(score, across(study, at))) if c.protocol in goal.protocols
+    ]
     bases = {cell.point: cell for cell in cells if cell.protocol == baseline}
     cells = [
         c for c in cells if c.point in bases and c.protocol != baseline and c.protocol not in study.references

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from netsim.report.analysis.grid import Cell, Goal, Grid
 from netsim.report.analysis.lifts import Fit, earnings, fit_of
-from netsim.report.analysis.measures import Measure, counted
+from netsim.report.analysis.measures import Measure, counted, percent
 from netsim.report.analysis.statistics import Estimate
 from netsim.report.prose.finding import Finding, at_levels, at_points, grouped, joined
 
@@ -54,10 +54,13 @@ def _rate(study: Grid, cell: Cell, rate: Measure) -> Finding:
         if math.isfinite(lift.mean)
     ]
     where = at_levels(study.levels(cell.point))
+    said = [f"Its lift is {', and '.join(lifts)}."] if lifts else []
+    if (unserved := study.estimate(cell, "unserved_share").mean) > 0:
+        said.append(f"It leaves {percent(unserved)} of requests unserved, and here they earn nothing.")
     return Finding(
         "lift",
         f"{cell.name} has a {rate.name} of {rate.text(earned.rate)}{where}, its time of learning included.",
-        f"Its lift is {', and '.join(lifts)}." if lifts else "",
+        joined(said),
         size=earned.rate,
     )
 
@@ -79,5 +82,6 @@ def misfits(study: Grid) -> Iterator[str]:
             yield (
                 f"The reward model{_where(study, cells)} disagrees with its log on uniform play: "
                 f"{fit.measure.text(modelled)} against {fit.measure.text(fit.uniform)}. "
-                "Check the propensities, and do not rely on the lifts."
+                "Either the propensities are wrong, or the study's clients are not mixed as the log's are. "
+                "Do not rely on the lifts."
             )

@@ -19,7 +19,8 @@ NOTES = (
         "Intervals",
         "± gives Student's 95% interval over replicates, unless it rounds to zero. It is the interval of one "
         "mean, not corrected for the others, and assumes that no rare replicate goes far worse than the "
-        "rest. Protocols meet the same requests in a replicate, so differences are paired.",
+        "rest. Protocols meet the same requests in a replicate, so differences are paired. Where replicates "
+        "are refits of one log, ± is √(n + 1) times as wide for n of them, to hold the log's uncertainty.",
     ),
     (
         "Verdicts",

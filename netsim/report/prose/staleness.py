@@ -23,6 +23,7 @@ class _Writer:
         self.silent = self.mean("bytes_total") == 0
         self.fresh = self.mean("missing_mean") == 0 and not self.mean("information_gap_mean") > _ROUNDING
         self.split = self.has("regret_delay")
+        self.priced = cell.point not in study.unrankable
         self.late = self.mean("awaited_mean") > 0
 
     def has(self, column: str) -> bool:
@@ -115,13 +116,13 @@ class _Writer:
     def parts(self) -> Iterator[str]:
         """What each cause adds, by the twins of `explain`, from the most regret down."""
         causes = [pair for pair in zip(CAUSES[1:], GAP_CAUSES, strict=True) if self.has(pair[0])]
-        said = [
-            f"{describe(regret).name} {'add' if regret == 'regret_feedback' else 'adds'} "
-            + (f"{self.rough(gap)} nats to the gap and " if self.has(gap) else "")
-            + f"{self.text(regret)} to regret"
-            for regret, gap in sorted(causes, key=lambda pair: -self.mean(pair[0]))
-            if self.mean(regret) or (self.has(gap) and self.mean(gap))
-        ]
+        said = []
+        for regret, gap in sorted(causes, key=lambda pair: -self.mean(pair[0 if self.priced else 1])):
+            amounts = [f"{self.rough(gap)} nats to the gap"] if self.has(gap) else []
+            amounts += [f"{self.text(regret)} to regret"] if self.priced else []
+            if (self.priced and self.mean(regret)) or (self.has(gap) and self.mean(gap)):
+                verb = "add" if regret == "regret_feedback" else "adds"
+                said.append(f"{describe(regret).name} {verb} {' and '.join(amounts)}")
         if said:
             yield f"By cause, {'; '.join(said)}."
 
@@ -150,7 +151,7 @@ class _Writer:
 def _unknown(study: Grid, writers: list[_Writer]) -> Iterator[Finding]:
     """What the study cannot say, and what would."""
     no_cause = [each.cell.protocol for each in writers if not (each.split or each.silent)]
-    no_cost = [each.cell.protocol for each in writers if not cost(study, each.cell)]
+    no_cost = [each.cell.protocol for each in writers if each.priced and not cost(study, each.cell)]
     unknown = []
     if no_cost:
         unknown.append(f"what staleness costs {listed(no_cost)} in regret")
