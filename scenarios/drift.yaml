@@ -21,5 +21,3 @@ protocols:
 sweep:
   network.latency: [0 ms, 200 ms, 1 s]
   problem.drift: [null, {type: switch, every: 20 s}]         # null is the fixed world
-
-explain: true              # what staleness costs, and what causes it

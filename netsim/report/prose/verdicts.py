@@ -114,8 +114,8 @@ def _behind(study: Grid, goal: Goal, undecided: Sequence[Contest]) -> Iterator[F
     """Who is clearly behind whom, at points that have no winner."""
     points: dict[tuple[str, str], list[Contest]] = defaultdict(list)
     for contest in undecided:
-        for worse, better in contest.beaten.items():
-            points[better.protocol, worse].append(contest)
+        for worse, leader in contest.beaten.items():
+            points[leader.protocol, worse].append(contest)
     alike = grouped(points, lambda pair: (pair[0], *(contest.point for contest in points[pair])))
     alike.sort(key=lambda pairs: -len(pairs) * len(points[pairs[0]]))
     for pairs in alike[:_MOST_LEADS]:
@@ -125,8 +125,8 @@ def _behind(study: Grid, goal: Goal, undecided: Sequence[Contest]) -> Iterator[F
         cells = [(shown.beaten[worse], ahead[worse]) for _, worse in pairs]
         leads = [ranked(study, *pair) for pair in cells]
         sizes = listed(
-            f"{worse.name} is {goal.score.text(lead.lead)} above {first.name}"
-            for (first, worse), lead in zip(cells, leads, strict=True)
+            f"{second.name} is {goal.score.text(lead.lead)} above {first.name}"
+            for (first, second), lead in zip(cells, leads, strict=True)
         )
         claim = (
             f"{listed(worse for _, worse in pairs)} {'is' if len(pairs) == 1 else 'are'} clearly behind "
