@@ -17,6 +17,11 @@ from netsim.network.transports.base import Ends, Route, Sent
 from netsim.observer.traffic import UNDELIVERED, Parcel, Traffic
 
 _MANY = 64  # in flight. A list of more is slow to take from, and a deque of fewer wastes 700 bytes a client.
+_MANY_CUTS = 20
+_NEVER_THROUGH = (
+    f"outages cut one message short {_MANY_CUTS} times. `tcp` sends it again from its start, "
+    "so one that takes longer than the time between outages never arrives"
+)
 
 
 class Owner(Protocol):
@@ -37,8 +42,8 @@ class Connection:
     """Both directions between one client and the server. It is its route's `Ends`."""
 
     __slots__ = (
-        *("_blocked", "_clear_until", "_clock", "_copies", "_cut_at", "_flying", "_outbox", "_owed"),
-        *("_owner", "_route", "_severed", "_stuck", "_traffic", "broken"),
+        *("_blocked", "_clear_until", "_clock", "_copies", "_cut_at", "_cuts", "_flying", "_outbox"),
+        *("_owed", "_owner", "_route", "_stuck", "_traffic", "_wasted", "broken"),
     )
 
     def __init__(self, owner: Owner, traffic: Traffic) -> None:
@@ -54,7 +59,8 @@ class Connection:
         self._outbox: Outbox | None = None
         self._flying: list[MutableSequence[Parcel] | None] = [None, None]  # down and up, oldest first
         self._stuck: list[bool] = []  # the directions of landings that an outage holds up
-        self._severed = False  # whether those in flight must be sent again
+        self._wasted: list[int] | None = None  # if those in flight must be sent again, what had left of them
+        self._cuts = [0, 0]  # how often that has happened to the oldest in each direction
         self._blocked = False
         self._clear_until = 0  # messages can cross until then, when either end next leaves
         self._owed = 0  # bytes spent on connecting, which the next message bears
@@ -103,7 +109,7 @@ class Connection:
     def _resume(self, _: None) -> None:
         self._blocked = False
         self._owner.refresh()
-        if not (self._stuck or self._severed or self._outbox) or not self._usable():
+        if not (self._stuck or self._wasted or self._outbox) or not self._usable():
             return
         now, stuck, outbox = self._clock.now, self._stuck, self._outbox
         self._stuck, self._outbox = [], None
@@ -112,8 +118,8 @@ class Connection:
             self._owed = 0
         for up in stuck:
             self.arrives(up, now)
-        if self._severed:
-            self._send_again(now)
+        if self._wasted:
+            self._send_again(self._wasted, now)
         for parcel in outbox.worth_sending() if outbox else ():
             message = parcel.message
             if message.expires is None or now <= message.expires or len(message.carries):
@@ -122,14 +128,24 @@ class Connection:
     def _sever(self, _: Any) -> None:
         """An outage begins, and what the route had planned will not happen."""
         self._owner.refresh()
-        if any(self._flying):
-            self._severed = True
-            self._usable()
+        if self._wasted or not any(self._flying):
+            return
+        route, now = self._opened(), self._clock.now
+        sizes = [sum(parcel.message.size for parcel in flying or ()) for flying in self._flying]
+        self._wasted = [max(sizes[up] - route.unsent(up, now), 0) for up in (False, True)]
+        self._cuts = [cuts + bool(flying) for cuts, flying in zip(self._cuts, self._flying, strict=True)]
+        if _MANY_CUTS in self._cuts:
+            route.warn(_NEVER_THROUGH)
+        self._usable()
 
-    def _send_again(self, now: int) -> None:
-        self._severed = False
+    def _send_again(self, wasted: list[int], now: int) -> None:
+        """Each message has been charged in full, so only the part that had left counts again."""
+        self._wasted = None
         for parcel in [parcel for parcels in self._flying for parcel in parcels or ()]:
-            _, cost, _ = self._set_out(parcel, now)
+            size = parcel.message.size
+            again = min(size, wasted[parcel.up])
+            wasted[parcel.up] -= again
+            cost = self._set_out(parcel, now).cost * again // size
             self._traffic.surcharge(parcel, now, cost + self._owed, resent=cost)
             self._owed = 0
 
@@ -168,6 +184,7 @@ class Connection:
             return
         parcel = flying[0]
         del flying[0]
+        self._cuts[up] = 0
         self._flying[up] = flying or None
         self._owner.landed(parcel)
 
@@ -195,5 +212,6 @@ class Connection:
         return Alarm(self._clock, self._cut_at, AVAILABILITY, self._sever, None, self._owner.alarms)
 
     def _wake_route(self, act: Callable[[int], None]) -> None:
-        self._clock.packet_steps += 1
+        if max(self._cuts) < _MANY_CUTS:  # or they may have no end, and must use up the ending's patience
+            self._clock.packet_steps += 1
         act(self._clock.now)

@@ -4,7 +4,7 @@
 - With none left, it waits for the return of a crashed client that the server needs.
 - After a long run of events with no progress, it gives up on returns. After another, it ends. So neither
   clients that never stay long enough nor endless timers can hang it. A transport's own steps do not
-  count, since a large message takes many, and they come to an end.
+  count, since a large message takes many, unless outages keep cutting that message short.
 - It has stalled if the server then still waits for something.
 """
 

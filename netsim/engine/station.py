@@ -58,7 +58,7 @@ class ServerStation(Station):
     While it is away it keeps its state. Its timers, and the messages that queue for it, wait for its return.
     """
 
-    __slots__ = ("_admitting", "_dispatch", "_gateway", "_presence", "_traffic", "host")
+    __slots__ = ("_admitting", "_dispatch", "_gateway", "_paused", "_presence", "_traffic", "host")
     host: ServerHost
 
     def __init__(
@@ -72,6 +72,7 @@ class ServerStation(Station):
         super().__init__(clock, SERVER)
         self._gateway, self._traffic, self._dispatch = gateway, traffic, dispatch
         self._presence = presence
+        self._paused = 0  # the length of all its outages that have begun
         self._admitting: dict[int, Parcel] = {}  # those that queue for its link or processor, by number
 
     def start(self) -> None:
@@ -81,8 +82,10 @@ class ServerStation(Station):
     def refresh(self) -> Presence:
         """Catch up with its timeline of outages."""
         presence = self._presence
-        if self.clock.now >= presence.changes:
-            presence.advance(self.clock.now)
+        while self.clock.now >= presence.changes:
+            if presence.advance(presence.changes):
+                self._paused += presence.end - presence.start
+                self._gateway.pause(presence.start, presence.end)
         return presence
 
     def send(self, message: Message, to: int = SERVER) -> None:
@@ -92,8 +95,9 @@ class ServerStation(Station):
         """A message reaches the server, and may have to wait for its link and processor."""
         if self._gateway.limited:
             self._admitting[parcel.number] = parcel
+            self.refresh()
             admitted = self._gateway.admit(self.clock.now, parcel.wire)
-            Alarm(self.clock, admitted, DELIVERY, self._admit, parcel.number)
+            Alarm(self.clock, admitted, DELIVERY, self._admit, (parcel.number, self._paused))
         else:
             self._post(self._receive, parcel)
 
@@ -107,12 +111,16 @@ class ServerStation(Station):
             self._traffic.ended(parcel, UNDELIVERED)
         self.host.abandon(parcel.message for parcel in self._admitting.values())
 
-    def _admit(self, number: int) -> None:
-        presence = self.refresh()
-        if not presence.away:
+    def _admit(self, turn: tuple[int, int]) -> None:
+        """A message is due, unless `_paused` has grown since its turn was set."""
+        number, paused = turn
+        if self.refresh().gone:
+            return
+        if paused == self._paused:
             self._post(self._receive, self._admitting.pop(number))
-        elif not presence.gone:
-            Alarm(self.clock, presence.end, AVAILABILITY, self._admit, number)  # before any that came later
+        else:
+            time = self.clock.now + self._paused - paused
+            Alarm(self.clock, time, AVAILABILITY, self._admit, (number, self._paused))  # before later ones
 
     def _ring(self, key: Hashable) -> None:
         presence = self.refresh()

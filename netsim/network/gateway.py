@@ -18,7 +18,7 @@ class Gateway:
         self._outgoing = Queue(side.uplink, stream / "uplink") if side.uplink else None
         self._incoming = Queue(side.downlink, stream / "downlink") if side.downlink else None
         self._work = side.processing.delays(stream / "processing", 0, cast) if side.processing else None
-        self._free = 0
+        self._crossed = self._free = 0  # when the messages in hand are through its link, and processed
         self._doubts: set[str] = set()
         self.limited = bool(self._incoming or self._work)
         """Whether a message that reaches the server may have to wait."""
@@ -26,10 +26,17 @@ class Gateway:
     def admit(self, now: int, uncrossed: int) -> int:
         """When the server has taken in and processed a message, of which so many bytes reach its link now."""
         if self._incoming and uncrossed:
-            now = self._incoming.cross(now, uncrossed)
-        if self._work:
-            now = self._free = max(now, self._free) + next(self._work)
-        return now
+            now = self._crossed = self._incoming.cross(now, uncrossed)
+        self._free = max(now, self._free) + (next(self._work) if self._work else 0)
+        return self._free
+
+    def pause(self, start: int, end: int) -> None:
+        """The server is away, and takes up the messages in hand where it left off."""
+        if self._incoming and self._crossed >= start:
+            self._crossed += end - start
+            self._incoming.free += end - start
+        if self._free >= start:
+            self._free += end - start
 
     def route(
         self, access: Access, distance: int, stream: Stream, client: int, cast: Cast, ends: Ends

@@ -1,7 +1,7 @@
 """The server's outages, reconnecting, and the warnings about a run's timing."""
 
 import pytest
-from support import ASYNC, SMALL, SYNC, play
+from support import ASYNC, ROOT, SMALL, SYNC, play
 from theory_support import assert_distribution, beacons
 
 import netsim
@@ -75,7 +75,37 @@ def test_jitter_spreads_the_clients_and_lowers_the_peak():
 
 def test_what_queues_for_the_servers_processor_waits_too():
     run = each_second(3, 1, server={"processing": "100 ms"} | away("250 ms", "2 s"))
-    assert run.messages.delivered_s.tolist() == pytest.approx([0.2, 2, 2])
+    assert run.messages.delivered_s.tolist() == pytest.approx([0.2, 2.05, 2.15])
+
+
+@pytest.mark.parametrize("stage", [{"processing": "600 ms"}, {"downlink": f"{8000 / 0.6} bit/s"}])
+def test_the_server_takes_up_its_backlog_where_it_left_off_and_in_order(stage):
+    down = [{"from": "0.2 s", "to": "0.4 s"}, {"from": "0.5 s", "to": "0.9 s"}]
+    run = each_second(2, 2, server=stage | {"availability": {"type": "intervals", "down": down}})
+    assert run.messages.delivered_s.tolist() == pytest.approx([1.3, 1.9, 2.5, 3.1])
+
+
+def test_only_what_had_left_counts_again_on_a_new_connection():
+    # At the outage, the first message's first window of 10 packets has left, and none of the second.
+    network = {"latency": "2 s", "transport": "tcp", "server": away("1.5 s", "3 s")}
+    run = each_second(seconds=2, size=40 * 1460, **network)
+    assert run["bytes_resent"] == 10 * 1500 + 5 * 40
+    assert run.messages.bytes.tolist() == [50 * 1500 + 25 * 40, 40 * 1500 + 20 * 40]
+
+
+def test_a_backlog_through_outages_costs_no_more_bytes_than_the_link_can_carry():
+    daily = {"availability": {"type": "daily", "period": "10 s", "down": "1 s", "start": "9 s"}}
+    run = each_second(seconds=20, size=100_000, transport="tcp", uplink="200 kbit/s", server=daily)
+    assert run["bytes_resent"] > 0
+    assert run["bytes_total"] < run.messages.delivered_s.max(skipna=False) * 200_000 / 8
+
+
+def test_a_message_that_never_fits_between_outages_ends_the_run_with_a_warning():
+    daily = {"availability": {"type": "daily", "period": "10 s", "down": "1 s", "start": "9 s"}}
+    run = each_second(seconds=1, size=2_000_000, transport="tcp", uplink="1 Mbit/s", server=daily)
+    assert run.messages.delivered_s.isna().all()
+    assert "outages cut one message short 20 times" in run["warning"]
+    assert len(run.outages) < 100
 
 
 def test_the_servers_timers_wait_and_clients_go_on_serving():
@@ -130,6 +160,9 @@ def test_what_cannot_apply_to_the_server_is_refused(given, words):
         (14_601, {}, "Set `network.transport: tcp`"),
         (14_601, {"latency": None}, None),  # where no time passes, no transport is too quick
         (14_601, {"transport": "tcp", "loss": 0.2}, None),
+        (50_000, {"transport": "tcp", "uplink": "10 kbit/s"}, "Raise `network.timeout`"),
+        (50_000, {"transport": "tcp", "uplink": "10 kbit/s", "timeout": "15 s"}, None),
+        (50_000, {"transport": "tcp", "uplink": "200 kbit/s"}, None),
         (5000, {"loss": 0.2}, "Set `network.transport: tcp`"),
         (960, {"server": {"downlink": "400 kbit/s"}}, None),
         (960, {"server": {"downlink": "100 kbit/s"}}, "`downlink` was saturated"),
@@ -147,6 +180,18 @@ def test_the_warnings_reach_the_report():
     said = " ".join(netsim.findings(results).query("kind == 'warning'").text)
     assert "`network.transport: tcp`" in said
     assert "`uplink` was saturated" in said
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "warned"),
+    [("bytes_resent", 1500, True), ("payload_bytes", 14_601, True), ("payload_bytes", 14_600, False)],
+)
+def test_a_released_folder_gets_the_warning_from_its_tables(column, value, warned):
+    old = netsim.load(ROOT / "tests" / "releases" / "format-1")
+    old.table("traffic").loc[0, ["messages", "payload_bytes"]] = 1
+    old.table("traffic").loc[0, column] = value
+    said = " ".join(netsim.findings(old).query("kind == 'warning'").text)
+    assert ("In at least 1 of the 4 runs, there was packet loss" in said) == warned
 
 
 @pytest.mark.parametrize("name", shipped())

@@ -85,10 +85,21 @@ class Ends(Protocol):
 class Route(ABC):
     """One client's reliable, ordered connection."""
 
-    __slots__ = ()
+    __slots__ = ("_ends", "_path")
 
     outlasts_outages: ClassVar[bool]
     """Whether messages in flight survive an outage. If not, they must be sent again after `reconnect`."""
+
+    def __init__(self, path: Path, ends: Ends) -> None:
+        self._path, self._ends = path, ends
+
+    def warn(self, doubt: str) -> None:
+        """Add to the run's warnings about its timing."""
+        self._path.doubts.add(doubt)
+
+    def unsent(self, up: bool, now: int) -> int:
+        """Of its messages in this direction, about how many of the last bytes have not left the sender."""
+        return 0
 
     @abstractmethod
     def send(self, up: bool, size: int, now: int) -> Sent:

@@ -10,8 +10,8 @@ from netsim.network.loss import Channel
 from netsim.network.transports.base import Ends, Path, Route, Sent, Transport
 
 _LONGEST_TIMEOUT = 60 * SECOND
-_ONE_FLIGHT = 10  # packets
-_UNLIKE_TCP = (
+ONE_FLIGHT = 10  # packets
+UNLIKE_TCP = (
     "there was packet loss or a message above ten packets, which the `simple` transport times unlike TCP, "
     "mostly too quickly. Set `network.transport: tcp`"
 )
@@ -25,12 +25,12 @@ class Simple(Transport):
 
 
 class _SimpleRoute(Route):
-    __slots__ = ("_ends", "_last", "_links", "_path")
+    __slots__ = ("_last", "_links")
 
     outlasts_outages = True
 
     def __init__(self, path: Path, ends: Ends) -> None:
-        self._path, self._ends = path, ends
+        super().__init__(path, ends)
         self.reset()
 
     def reset(self) -> None:
@@ -51,8 +51,8 @@ class _SimpleRoute(Route):
             resent, waited = self._recover(path.channels[up], packets, wire, delay)
             wire += resent
             delay += waited
-        if resent or (packets > _ONE_FLIGHT and (delay or self._links[up] or path.shared[up])):
-            path.doubts.add(_UNLIKE_TCP)
+        if resent or (packets > ONE_FLIGHT and (delay or self._links[up] or path.shared[up])):
+            self.warn(UNLIKE_TCP)
         if not up and (outgoing := path.shared[False]):
             now = outgoing.cross(now, wire)
         link = self._links[up]

@@ -19,6 +19,12 @@ from netsim.network.transports.tcp.steps import compiled
 _FATE = (PACKET.names or ()).index("fate")
 _NO_FATES = np.zeros(0, np.uint8)
 _FEWEST_FATES, _MOST_FATES = 16, 1024  # drawn at once
+_MANY_NEEDLESS = 10  # timeouts in a row
+_COLLAPSED = (
+    "a path was so slow that `tcp` timed out again and again on packets that were only late, and resent "
+    "them. ns-3 does so too, but Linux adapts, so delays and bytes may be several times too high. "
+    "Raise `network.timeout` to compare"
+)
 
 
 class Flow:
@@ -59,6 +65,10 @@ class Flow:
         """Data leaves the receiver now, and takes an acknowledgement along."""
         self._plan(max(now, self._steps.hurry(self._state, self._acks, now, self._delay, self._free())))
 
+    def unsent(self) -> int:
+        """The bytes of the stream that are not yet in packets."""
+        return self._written - int(self._state["cut"][0])
+
     def close(self) -> None:
         """Do nothing more."""
         if self._wakeup:
@@ -68,6 +78,8 @@ class Flow:
         self._wakeup, self._wake_at = None, NEVER
         if resent := self._advance(now, 0):
             self._ends.resent(self._up, resent)
+            if self._state["needless"][0] >= _MANY_NEEDLESS:
+                self._path.doubts.add(_COLLAPSED)
 
     def _advance(self, now: int, size: int) -> int:
         """Do all that is due, with `size` more bytes to send. Returns the bytes that are sent again."""

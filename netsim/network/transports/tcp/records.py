@@ -46,6 +46,7 @@ STATE = np.dtype(
         ("deviation", "f8"),
         ("backoff", "i8"),  # what timeouts in a row have multiplied the timeout by
         ("deadline", "i8"),
+        ("needless", "i8"),  # timeouts for packets that were only late, since it last timed a round trip
         # The receiver
         ("expected", "i8"),  # the first segment that it lacks
         ("received", "i8"),  # bytes before that one

@@ -27,12 +27,13 @@ class Tcp(Transport):
 
 
 class _TcpRoute(Route):
-    __slots__ = ("_ends", "_flows", "_links", "_path", "_settings")
+    __slots__ = ("_flows", "_links", "_settings")
 
     outlasts_outages = False
 
     def __init__(self, settings: Tcp, path: Path, ends: Ends) -> None:
-        self._settings, self._path, self._ends = settings, path, ends
+        super().__init__(path, ends)
+        self._settings = settings
         self._flows: list[Flow | None] = [None, None]  # each is made for its first message
         self._links = path.queues()
 
@@ -40,6 +41,14 @@ class _TcpRoute(Route):
         for flow in filter(None, self._flows):
             flow.close()
         self._flows, self._links = [None, None], self._path.queues()
+
+    def unsent(self, up: bool, now: int) -> int:
+        flow, uplink = self._flows[up], self._links[True]
+        unsent = flow.unsent() if flow else 0
+        if up and uplink and uplink.free > now:
+            queued = (uplink.free - now) / SECOND * uplink.link.mean_rate()
+            unsent += round(queued * (1 - self._path.header / self._path.mtu))
+        return unsent
 
     def reconnect(self) -> tuple[int, int]:
         self.reset()

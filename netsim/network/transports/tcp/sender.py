@@ -11,7 +11,8 @@
 6. The window is kept between messages, and halved for each timeout's worth of silence (RFC 2861, Linux).
 
 Where TCPs differ, it does as ns-3 does. The acknowledgement that ends a recovery grows the window by
-all that it covers after rule 3, and after rule 4 only by what was first sent since the timeout.
+all that it covers after rule 3, and after rule 4 only by what was first sent since the timeout. Any new
+acknowledgement undoes the doubling, so on a very slow link the timeout may never catch up.
 """
 
 import numpy as np
@@ -96,6 +97,7 @@ def _acknowledge(s: Record, segments: np.ndarray, ack: Record) -> None:
             error = ack.time - oldest.sent - s.round_trip
             s.round_trip += error / 8
             s.deviation += (abs(error) - s.deviation) / 4
+            s.needless = 0
         ends_recovery = first < s.recovery <= ack.expected
         earned = 0
         for number in range(first, ack.expected):
@@ -162,6 +164,7 @@ def _time_out(s: Record, segments: np.ndarray, only_late: bool) -> None:
     if s.backoff == 1:
         s.threshold = max(s.window // 2, 2 * s.size)
     s.window, s.fast = s.size, False
+    s.needless += only_late
     s.resend, s.judged, s.recovery = s.acknowledged, s.segments, s.segments
     for number in range(s.acknowledged, s.segments):
         _ground(s, segments[number % len(segments)])
