@@ -19,7 +19,7 @@ _WORD = re.compile(r"\w+(?:['-]\w+)*")
 _NO_GENRES = "(no genres listed)"
 
 
-class Tastes(NamedTuple):
+class Raters(NamedTuple):
     """The users who like any movie, those with the most ratings first; a tie goes to the lower id."""
 
     ids: np.ndarray
@@ -31,7 +31,7 @@ class Tastes(NamedTuple):
     """User i likes the `likes[i]` movies from `liked[first[i]]` on."""
 
 
-def tastes(sources: Sources) -> Tastes:
+def tastes(sources: Sources) -> Raters:
     return _tastes(sources, f"{_RECIPE} {digest(sources.movies)} {digest(sources.ratings)}")
 
 
@@ -46,8 +46,8 @@ def features(sources: Sources, dimension: int) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=4)
-def _tastes(sources: Sources, key: str) -> Tastes:
-    return Tastes(**cached("movielens-tastes", key, lambda: _rank_users(sources)))
+def _tastes(sources: Sources, key: str) -> Raters:
+    return Raters(**cached("movielens-tastes", key, lambda: _rank_users(sources)))
 
 
 @functools.lru_cache(maxsize=16)
@@ -64,7 +64,7 @@ def _rank_users(sources: Sources) -> Arrays:
     ratings = users.searchsorted(ids, side="right") - users.searchsorted(ids)
     order = np.argsort(-ratings, kind="stable")
     liked = movies[positive].astype(np.int32)
-    return Tastes(ids[order], ratings[order], first[order], likes[order], liked)._asdict()
+    return Raters(ids[order], ratings[order], first[order], likes[order], liked)._asdict()
 
 
 def _words(text: str) -> list[str]:

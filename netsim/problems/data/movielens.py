@@ -30,11 +30,11 @@ class MovieLens(Problem):
     skip: Annotated[int, Field(ge=0)] = 0
     """The heaviest users to pass over."""
 
-    def _tastes(self, sources: Sources) -> movie_data.Tastes:
+    def _tastes(self, sources: Sources) -> movie_data.Raters:
         *users, liked = movie_data.tastes(sources)
         if self.skip >= len(users[0]):
             raise InputError(f"leaves nobody: only {len(users[0]):,} users like a movie", "skip")
-        return movie_data.Tastes._make([*(column[self.skip :] for column in users), liked])
+        return movie_data.Raters._make([*(column[self.skip :] for column in users), liked])
 
     @contextmanager
     def _sources(self) -> Iterator[Sources]:
@@ -93,7 +93,7 @@ def deal(deck: np.ndarray, picks: np.ndarray) -> np.ndarray:
 
 
 class _Offers(World):
-    def __init__(self, task: Task, tastes: movie_data.Tastes, features: np.ndarray, stream: Stream) -> None:
+    def __init__(self, task: Task, tastes: movie_data.Raters, features: np.ndarray, stream: Stream) -> None:
         super().__init__(task)
         if task.arms > len(features):  # `deal` checks no index
             raise InputError("is more than there are movies", "arms")

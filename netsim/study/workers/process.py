@@ -40,7 +40,7 @@ class Process:
         try:
             pickle.dump(pickle.dumps((function, arguments)), self._child.stdin)
             self._child.stdin.flush()
-            while not isinstance(message := pickle.load(self._child.stdout), serving.Answer):
+            while not isinstance(message := pickle.load(self._child.stdout), serving.Reply):
                 hear(message)
         except (OSError, EOFError, pickle.UnpicklingError):
             raise Died(_cause(self._child.wait())) from None

@@ -8,7 +8,7 @@ import threading
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """The end of a call. Anything else that a worker sends is news of the call in hand."""
 
     value: Any = None
@@ -41,9 +41,9 @@ def serve(orders: BinaryIO, answers: BinaryIO) -> NoReturn:
     while True:
         function, arguments = pickle.loads(waiting.get())  # here, since it may take long imports
         try:
-            send(Answer(function(*arguments, send)))
+            send(Reply(function(*arguments, send)))
         except OSError as error:
-            send(Answer(error=error))
+            send(Reply(error=error))
 
 
 def main() -> NoReturn:

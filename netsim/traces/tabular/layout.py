@@ -33,7 +33,7 @@ class UnsureHeader(InputError):
     """The first row could be names or data."""
 
 
-class Row(NamedTuple):
+class SplitLine(NamedTuple):
     line: int
     cells: list[str]
     """Stripped, without the empty ones at the end."""
@@ -59,7 +59,7 @@ class Layout(NamedTuple):
     skipped: int
     """Rows above the header."""
     merit: Merit
-    doubt: Row | None
+    doubt: SplitLine | None
     declared: bool = False
     """Whether a `#Fields:` line gave the names."""
 
@@ -130,12 +130,12 @@ def _best(path: Path, head: str, layouts: dict[str, Layout], several: bool) -> L
     return best
 
 
-def _rows(head: str, separator: str) -> Iterator[Row]:
+def _rows(head: str, separator: str) -> Iterator[SplitLine]:
     source, line, lines = reader(head, separator), 1, head.split("\n")
     try:
         for fields in source:
             if cells := trimmed(fields):
-                yield Row(line, cells, len(fields), lines[line - 1])
+                yield SplitLine(line, cells, len(fields), lines[line - 1])
             line = source.line_num + 1
     except csv.Error:
         return  # with the wrong separator, a whole line can pass the limit on a cell
@@ -176,7 +176,7 @@ def _layout(
     return Layout(separator, names, first_line, width, top, merit, None if sure else rows[top])
 
 
-def _is_split(row: Row, separator: str) -> bool:
+def _is_split(row: SplitLine, separator: str) -> bool:
     """Whether this separator could be the row's."""
     if separator == " ":
         # A comma before a plus sign is part of a name whose spaces were replaced, as in `San+Jose,+CA`.
@@ -193,7 +193,7 @@ def _is_split(row: Row, separator: str) -> bool:
 
 
 def _top(
-    rows: list[Row], width: int, valued: list[bool], known: set[str], header: bool | None
+    rows: list[SplitLine], width: int, valued: list[bool], known: set[str], header: bool | None
 ) -> tuple[int, bool, bool]:
     """The table's first row, whether it holds names, and whether that is certain."""
     hits = [_hits(row.cells, known, valued, first=not index) for index, row in enumerate(rows[:40])]
@@ -253,7 +253,7 @@ def _holds_units(cells: list[str]) -> bool:
     return not any(map(is_value, cells)) and (bracketed or 2 * sum(map(is_unit, cells)) >= len(words))
 
 
-def _numbered_names(cells: list[str], below: list[Row], valued: list[bool]) -> bool | None:
+def _numbered_names(cells: list[str], below: list[SplitLine], valued: list[bool]) -> bool | None:
     """Whether a first row with numbers in it holds names, such as `7`; None if that cannot be told."""
     own = [cell for cell, is_valued in zip(cells, valued, strict=False) if is_valued and cell]
     numbers = [cell for cell in own if is_value(cell)]

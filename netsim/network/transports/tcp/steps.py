@@ -103,7 +103,7 @@ def _next_wake(s: Record, acks: np.ndarray) -> int:
     return min(first, s.deadline) if unfinished or s.unheard or last > s.deadline else NEVER
 
 
-class Steps(NamedTuple):
+class Kernels(NamedTuple):
     """The kernels above, quick to call."""
 
     emit: Callable[..., Any]
@@ -114,11 +114,11 @@ class Steps(NamedTuple):
 
 
 @functools.cache
-def compiled() -> Steps:
+def compiled() -> Kernels:
     """Compile them, or load them from the cache."""
     state, segments, acks, packets = (np.zeros(1, kind) for kind in (STATE, SEGMENT, ACK, PACKET))
     arrays = state, segments, acks, packets
-    return Steps(
+    return Kernels(
         bound(emit, *arrays, 0, 0),
         bound(carry, *arrays, 0, np.zeros(1, np.uint8), 0, 0, 0, True),
         bound(admit, *arrays, 0, 0),
