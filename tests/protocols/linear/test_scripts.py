@@ -116,3 +116,19 @@ def test_a_reward_can_be_learnt_after_other_decisions_and_downloads(sharing):
     while run.flying:
         run.deliver(*run.pending()[0][:2])
     assert client.fit(0).matrix[:, -1] == pytest.approx([3 / 4, 0.5 / 2])
+
+
+def test_the_server_decides_and_learns_only_from_arms_that_came_in_time():
+    run = script({"type": "server", "timeout": "1 s"})
+    prompt, slow = run.clients.values()
+    prompt.ask(0, ARMS, 0)
+    slow.ask(1, ARMS, 0)
+    assert (run.deliver(0, SERVER).body.contexts == ARMS).all()
+    run.deliver(1, SERVER)
+    assert run.deliver(SERVER, 0).body == (0, 0) and prompt.outcome == (0, True)
+    serve(run, 0)
+    assert run.deliver(0, SERVER).body == (0, 1.0, None) and run.fates == {0: "merged"}
+    assert run.timers == {(1, 1): SECOND}
+    slow.timer(1)
+    run.deliver(SERVER, 1)
+    assert slow.outcome == (1, False) and not slow.waiting and not run.pending()
