@@ -82,7 +82,7 @@ class PartWriter:
         _publish(self._draft, self._path)
 
 
-class Part:
+class RunPart:
     """A finished run."""
 
     def __init__(self, path: Path, about: Mapping[str, Any]) -> None:
@@ -99,7 +99,7 @@ class Part:
             yield from map(reader.get_batch, range(reader.num_record_batches))
 
 
-def open_part(path: Path, record: Collection[str]) -> Part | None:
+def open_part(path: Path, record: Collection[str]) -> RunPart | None:
     """The part, if it is whole and has the tables that `record` asks for."""
     try:
         about = json.loads((path / _ROW).read_text(encoding="utf-8"))
@@ -107,7 +107,7 @@ def open_part(path: Path, record: Collection[str]) -> Part | None:
             return None
         # After a power cut, a file can have its name and size without its content.
         whole = all(_checksum(path / f"{table}.arrow") == crc for table, crc in about["checksums"].items())
-        return Part(path, about) if whole and set(record) <= set(about["record"]) else None
+        return RunPart(path, about) if whole and set(record) <= set(about["record"]) else None
     except (OSError, ValueError, KeyError):
         return None
 

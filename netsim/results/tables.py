@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from netsim.results.parts import Part
+from netsim.results.parts import RunPart
 from netsim.results.written import Written
 
 _PARQUET = {"compression": "zstd", "write_page_checksum": True}
@@ -59,7 +59,7 @@ class Entry(NamedTuple):
     labels: Mapping[str, Any]
     """Its `run`, `protocol` and `replicate`, and the value of each swept key."""
     row: Mapping[str, Any]
-    part: Part | None
+    part: RunPart | None
     """None if it failed."""
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from netsim.results.parts import Part
+from netsim.results.parts import RunPart
 from netsim.scenario.settings import Twin
 from netsim.study.plan import PlannedRun
 
@@ -32,7 +32,7 @@ def _warning(run: PlannedRun, row: Mapping[str, Any]) -> str | None:
     return f"no better than random play, with confidence_scale {scale:g}: {hint}"
 
 
-def _split(run: PlannedRun, row: Mapping[str, Any], parts: Mapping[str, Part]) -> dict[str, float | None]:
+def _split(run: PlannedRun, row: Mapping[str, Any], parts: Mapping[str, RunPart]) -> dict[str, float | None]:
     """Each step from the central learner to the run itself adds one cause, so the causes add up."""
     twins = (run.twins.get(kind, "") for kind in get_args(Twin))
     steps = [*(parts[key].row if key in parts else {} for key in twins), row]
@@ -52,7 +52,7 @@ def _rises(values: list[float | None]) -> list[float | None]:
     return [None if before is None or after is None else after - before for before, after in pairs]
 
 
-def run_row(run: PlannedRun, parts: Mapping[str, Part], failures: Mapping[str, str]) -> dict[str, Any]:
+def run_row(run: PlannedRun, parts: Mapping[str, RunPart], failures: Mapping[str, str]) -> dict[str, Any]:
     if run.key not in parts:
         return {"status": "failed", "reason": failures[run.key]}
     row = dict(parts[run.key].row)

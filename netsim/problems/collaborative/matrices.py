@@ -16,7 +16,7 @@ from netsim.traces.table import read_table
 _LABEL_HEADINGS = {"arm", "arms", "action", "agent", "client", "id", "index", "#"}
 
 
-class Grid(NamedTuple):
+class NamedGrid(NamedTuple):
     values: np.ndarray
     columns: Sequence[str] | None = None
     rows: Sequence[str] | None = None
@@ -58,13 +58,15 @@ def long_form(given: Any, types: Sequence[str]) -> Any:
 
 
 @cached_read
-def read_grid(path: Path, form: Form) -> Grid:
+def read_grid(path: Path, form: Form) -> NamedGrid:
     """A matrix from a file. A column headed `arm` or `agent` names the rows, even by number."""
     table = read_table(path, several=True, form=form)
     names = table.names or ()
     labels = [column for column, name in enumerate(names) if name.strip().lower() in _LABEL_HEADINGS]
     if not 0 < len(labels) < len(names):
-        return Grid(*read_matrix(path, several=True, form=form))
+        return NamedGrid(*read_matrix(path, several=True, form=form))
     columns = [column for column, name in enumerate(names) if column not in labels and (name or column)]
     note = f"{table.describe()}: the column '{names[labels[0]]}' names the rows"
-    return Grid(numbers(table, columns), [names[column] for column in columns], table.texts(labels[0]), note)
+    return NamedGrid(
+        numbers(table, columns), [names[column] for column in columns], table.texts(labels[0]), note
+    )

@@ -19,7 +19,7 @@ from netsim.core.streams import Stream
 from netsim.numerics import collaboration
 from netsim.numerics.collaboration import Answer
 from netsim.problems.base import Draws, Problem, World
-from netsim.problems.collaborative.matrices import Grid, Rows, long_form, read_grid
+from netsim.problems.collaborative.matrices import NamedGrid, Rows, long_form, read_grid
 from netsim.problems.collaborative.weights import Weights
 from netsim.traces.form import TableKeys
 
@@ -58,10 +58,10 @@ class Means(Named, TableKeys):
             raise InputError("missing: the number of arms, such as 6", "arms")
         return self
 
-    def given(self) -> Grid | None:
+    def given(self) -> NamedGrid | None:
         if self.type:
             return None
-        grid = read_grid(self.file, self.form()) if self.file else Grid(np.array(self.values))
+        grid = read_grid(self.file, self.form()) if self.file else NamedGrid(np.array(self.values))
         if len(grid.values) < 2:
             raise InputError("needs at least two rows: a row is an arm, and a column an agent")
         if np.abs(grid.values).max() > LARGEST_MEAN:
@@ -95,7 +95,7 @@ class Collaborative(Problem):
         with _under("weights"):
             return given.values.shape[1] if given else self.weights.agents(), USUAL_CAP
 
-    def _matrices(self, agents: int) -> tuple[Grid | None, Grid]:
+    def _matrices(self, agents: int) -> tuple[NamedGrid | None, NamedGrid]:
         """The means, unless they are random, and the weights; both checked."""
         with _under("means"):
             means = self.means.given()

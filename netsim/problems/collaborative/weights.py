@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from netsim.core.errors import InputError, suggest
 from netsim.core.settings import File, Named, Text
-from netsim.problems.collaborative.matrices import Grid, Rows, long_form, read_grid
+from netsim.problems.collaborative.matrices import NamedGrid, Rows, long_form, read_grid
 from netsim.traces.form import TableKeys
 
 _KEYS = {"personalised": ("alpha",), "identity": (), "uniform": (), "cluster": ("clusters",)}
@@ -47,21 +47,21 @@ class Weights(Named, TableKeys):
                 raise InputError(f"missing: {_HINTS[key]}", key)
         return self
 
-    def _given(self) -> Grid | None:
+    def _given(self) -> NamedGrid | None:
         if self.file:
             return read_grid(self.file, self.form())
-        return Grid(np.array(self.values)) if self.values else None
+        return NamedGrid(np.array(self.values)) if self.values else None
 
     def agents(self) -> int | None:
         """How many agents these weights are for, if they say."""
         given = self._given()
         return len(given.values) if given else len(self.clusters or ()) or None
 
-    def matrix(self, agents: int, names: Sequence[str] | None) -> Grid:
+    def matrix(self, agents: int, names: Sequence[str] | None) -> NamedGrid:
         """W, checked. A file that names the same agents as `names` may have them in any order."""
         given = self._given()
         if given is None:
-            return Grid(self._built(agents))
+            return NamedGrid(self._built(agents))
         weights = given.values
         if weights.shape != (agents, agents):
             shape = " by ".join(map(str, weights.shape))
@@ -70,7 +70,7 @@ class Weights(Named, TableKeys):
         rows = _order(given.rows, names or given.columns)
         weights = weights[rows or columns or slice(None)][:, columns or slice(None)]
         _check(weights)
-        return Grid(weights, note=given.note)
+        return NamedGrid(weights, note=given.note)
 
     def _built(self, agents: int) -> np.ndarray:
         if self.clusters is None:

@@ -50,7 +50,7 @@ class Batch:
         return rows[:, :-2] * np.sqrt(weights)[:, None]
 
 
-class Sent:
+class Unsettled:
     """Uploads that no snapshot includes yet, by their rising numbers, and their sum.
 
     On an overloaded link they pile up, so each is added only twice, however many wait. It is a queue of

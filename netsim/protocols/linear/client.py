@@ -15,7 +15,7 @@ import numpy as np
 
 from netsim.contract.nodes import Client, Port
 from netsim.protocols.linear.algebra import Fit
-from netsim.protocols.linear.batch import Batch, Sent
+from netsim.protocols.linear.batch import Batch, Unsettled
 from netsim.protocols.linear.fits import Fits
 from netsim.protocols.linear.part import Local
 from netsim.protocols.linear.parts import Parts
@@ -202,7 +202,7 @@ class EagerClient(LazyClient):
 
     def __init__(self, port: Port, parts: Parts) -> None:
         super().__init__(port, parts)
-        self._sent: dict[int, Sent] = {}
+        self._sent: dict[int, Unsettled] = {}
 
     def hand_over(self, layer: int, number: int) -> tuple[Coded, list[int]]:
         """Count the layer's fresh data, if any, as sent in upload `number`; return them and their ids."""
@@ -210,7 +210,7 @@ class EagerClient(LazyClient):
             return Coded(), []
         summary = self.fresh[layer].summary(self.port.now)
         coded = self.encode(layer, summary)
-        self._sent.setdefault(layer, Sent(self._algebra)).add(number, summary)
+        self._sent.setdefault(layer, Unsettled(self._algebra)).add(number, summary)
         return coded, self.fresh.pop(layer).ids
 
     def settle(self, layer: int, through: int) -> None:

@@ -20,7 +20,7 @@ class Earnings(NamedTuple):
     over_policy: Estimate
 
 
-class Fit(NamedTuple):
+class ModelFit(NamedTuple):
     """The log behind a cell, and how its model does on held-out rows."""
 
     rows: int
@@ -36,7 +36,7 @@ class Fit(NamedTuple):
         return Measure("rate", "mean reward") if self.clicks is None else Measure("rate", "click rate", "%")
 
 
-def fit_of(study: Grid, cell: Cell) -> Fit:
+def fit_of(study: Grid, cell: Cell) -> ModelFit:
     """For a cell that has `log_rows`."""
     first = np.isfinite(study.values(cell, "log_rows")).argmax()
 
@@ -49,7 +49,7 @@ def fit_of(study: Grid, cell: Cell) -> Fit:
     def normal(column: str, error: str) -> Estimate:
         return Estimate(fact(column), float(special.ndtri((1 + LEVEL) / 2)) * fact(error), round(rows))
 
-    return Fit(
+    return ModelFit(
         round(rows),
         round(clicks) if np.isfinite(clicks) else None,
         normal("log_skill", "log_skill_error"),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from netsim.report.analysis.grid import Cell, Goal, Grid
-from netsim.report.analysis.lifts import Fit, earnings, fit_of
+from netsim.report.analysis.lifts import ModelFit, earnings, fit_of
 from netsim.report.analysis.measures import Measure, counted, percent
 from netsim.report.analysis.statistics import Estimate
 from netsim.report.prose.finding import Finding, at_levels, at_points, grouped, joined
@@ -23,7 +23,7 @@ def _where(study: Grid, cells: list[Cell]) -> str:
     return "" if len(points) == len(study.points) else at_points(study, points)
 
 
-def _model(study: Grid, cells: list[Cell], fit: Fit) -> Finding:
+def _model(study: Grid, cells: list[Cell], fit: ModelFit) -> Finding:
     earned, rate = earnings(study, cells[0]), fit.measure
     size = counted(fit.rows, "row") + ("" if fit.clicks is None else f" and {counted(fit.clicks, 'click')}")
     loss = "squared error" if fit.clicks is None else "log loss"

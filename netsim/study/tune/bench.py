@@ -15,7 +15,7 @@ from netsim.core.units import LONGEST, SECOND
 from netsim.observer.windows import EVERYONE
 from netsim.report.analysis.measures import CAUSES, GAP_CAUSES
 from netsim.report.tuning.demands import Demands, Limit, Window
-from netsim.results.parts import Part, open_part
+from netsim.results.parts import RunPart, open_part
 from netsim.scenario.load import Study
 from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs
 from netsim.study.progress import Tally
@@ -163,7 +163,7 @@ class Bench:
         windows = self._lengths(setting)
         return [replace(job, record=(), windows=windows) for job in plan_jobs(setting.study, runs)]
 
-    def _spending(self, setting: Setting, part: Part) -> dict[str, float]:
+    def _spending(self, setting: Setting, part: RunPart) -> dict[str, float]:
         """The bytes of whoever the budget binds, in the log's own time."""
         row, by_client = part.row, self.demands.binds == "client"
         span = row["span_s"] * setting.speedup

@@ -11,7 +11,7 @@ import netsim
 from netsim.contract.nodes import SERVER, Task
 from netsim.core import registry
 from netsim.protocols.linear.algebra import Algebra
-from netsim.protocols.linear.batch import Sent
+from netsim.protocols.linear.batch import Unsettled
 from netsim.protocols.linear.summary import Summary, pack
 from netsim.scenario.load import load_study
 
@@ -227,7 +227,7 @@ def test_rounding_that_overwhelms_the_ridge_is_no_error():
 
 def test_sent_uploads_add_up_whenever_they_are_settled():
     rng, algebra = np.random.default_rng(0), Algebra(1, half_life=50)
-    sent, waiting = Sent(algebra), []
+    sent, waiting = Unsettled(algebra), []
     for number in range(1, 300):
         waiting.append((number, Summary(rng.random(2), int(rng.integers(1, 4)), number)))
         sent.add(*waiting[-1])
