@@ -43,7 +43,7 @@ class Protocol(Model):
         """The keys that `netsim tune` may change. The requests take about `span` seconds."""
         return guessed_keys(self, task, span)
 
-    def effort(self, task: Task, pace: Pace) -> Effort:
+    def expected_effort(self, task: Task, pace: Pace) -> Effort:
         """Private, and only for `netsim check`. By default, each client takes part in some phases."""
         return Effort(messages=3 * task.clients * math.log2(1 + task.requests / task.clients))
 

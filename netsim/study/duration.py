@@ -101,7 +101,7 @@ def _costs(settings: RunSettings) -> Iterator[Cost]:
         queueing + 2 * _mean(own.access.latency) + _crossing(size, own.access.uplink, own.access.downlink)
         for own in setup.cohorts
     ]
-    effort = protocol.effort(task, Pace(span, min(trips), max(trips)))
+    effort = protocol.expected_effort(task, Pace(span, min(trips), max(trips)))
     requests = _requests(settings, task, setup.stream)
     scoring = _SCORED * effort.layers * (task.arms + 8) * task.dimension**2  # learning costs as some arms do
     each = _REQUEST + (_WITH_CONTEXTS + _FEATURE * task.arms * task.dimension + scoring) * bool(

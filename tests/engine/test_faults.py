@@ -8,13 +8,16 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support import play
+from support import SMALL, play
 
 from netsim.contract import wire
 from netsim.core import registry
 from netsim.engine.client import ClientHost
 from netsim.engine.host import Host, ServerHost
 from netsim.engine.simulation import Run
+from netsim.scenario.load import load_study
+from netsim.study.duration import forecast
+from netsim.study.plan import plan_jobs, plan_runs
 
 CASES = int(os.environ.get("NETSIM_FAULT_CASES", 225))
 
@@ -223,6 +226,13 @@ def spy(monkeypatch):
 def test_every_protocol_is_drawn():
     assert {draw_case(seed)[0]["type"] for seed in range(60)} == set(registry.names("protocol"))
     assert all(list(types) == registry.names(kind) for kind, types in PARTS.items())
+
+
+def test_a_faulty_case_has_an_estimate_of_its_time():
+    for seed in range(CASES // 5):
+        protocol, scenario, _, _ = draw_case(seed)
+        study = load_study(SMALL | scenario | {"protocols": {"p": protocol}, "explain": True})
+        assert 0 < forecast(study, plan_jobs(study, plan_runs(study))).total < 60, seed
 
 
 @pytest.mark.parametrize("seed", range(CASES))

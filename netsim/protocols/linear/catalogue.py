@@ -74,8 +74,8 @@ class Published(Protocol):
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
         return self.joined().tunable_keys(task, span, _FLAT)
 
-    def effort(self, task: Task, pace: Pace) -> Effort:
-        return self.joined().effort(task, pace)
+    def expected_effort(self, task: Task, pace: Pace) -> Effort:
+        return self.joined().expected_effort(task, pace)
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         return self.joined().deploy(task, stream)

@@ -122,10 +122,10 @@ class Linear(Protocol):
             yield Choice("on_join", ("blank", "fetch"))
             yield Choice("while_waiting", ("continue", "queue"))
 
-    def effort(self, task: Task, pace: Pace) -> Effort:
+    def expected_effort(self, task: Task, pace: Pace) -> Effort:
         layers = 1 + math.ceil(math.log2(task.dimension)) * self.learner.layered
         faded = task.dimension * math.log(2) * pace.span * SECOND / (self.half_life or math.inf)
-        effort = self.sharing.effort(Outlook(task, pace, layers, most_gain(task) + faded))
+        effort = self.sharing.expected_effort(Outlook(task, pace, layers, most_gain(task) + faded))
         return effort._replace(layers=layers, fades=bool(faded), rounded=isinstance(self.codec, Compact))
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:

@@ -32,7 +32,7 @@ class BaseSharing(Part):
     takes_layers: ClassVar[bool] = True
     """Whether it can share the several models of a layered learner."""
 
-    def effort(self, outlook: Outlook) -> Effort:
+    def expected_effort(self, outlook: Outlook) -> Effort:
         """Roughly, for `netsim check`. By default, as for uploads at a middling threshold."""
         return Effort(2 * outlook.crossings(0.1), on_return=2) if self.sends else Effort()
 

@@ -113,7 +113,7 @@ class Pushes(Sharing):
             yield determinant_throttle("gamma_up", task, ratio=True, replaced_by=("upload",))
         yield determinant_throttle("gamma_down", task, ratio=True)
 
-    def effort(self, outlook: Outlook) -> Effort:
+    def expected_effort(self, outlook: Outlook) -> Effort:
         clients = outlook.task.clients
         up, down = (math.log(gamma or _default(clients)) for gamma in (self.gamma_up, self.gamma_down))
         uploads = self.upload.expected_uploads(outlook) if self.upload else outlook.crossings(up)

@@ -92,7 +92,7 @@ class Rounds(BaseSharing):
     def tunable_keys(self, task: Task, span: float) -> Iterable[Tunable]:
         return [round_throttle("threshold", task)]
 
-    def effort(self, outlook: Outlook) -> Effort:
+    def expected_effort(self, outlook: Outlook) -> Effort:
         # After t requests, one adds about d / t to a log determinant. So each triggers until t = d / D, and
         # later a round comes when a client has had √(D t / d). About half the layers see much data.
         task, threshold, busy = outlook.task, self._threshold(outlook.task), (outlook.layers + 1) / 2

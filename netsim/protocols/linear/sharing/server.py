@@ -81,7 +81,7 @@ class OnServer(BaseSharing):
         """All that there is to tune: every request costs its messages, so no key throttles them."""
         return [Choice("codec", ("float64", "float32"))] if self.contexts == "client" else []
 
-    def effort(self, outlook: Outlook) -> Effort:
+    def expected_effort(self, outlook: Outlook) -> Effort:
         return Effort(3 * outlook.task.requests, ": three for each request", matrices=0)
 
     def deploy(self, parts: Parts) -> Deployment:

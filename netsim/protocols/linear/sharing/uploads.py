@@ -55,7 +55,7 @@ class Uploads(BaseSharing):
             return [key.under("upload") for key in self.upload.tunable_keys(task, span)]
         return [determinant_throttle("threshold", task, replaced_by=("upload",))]
 
-    def effort(self, outlook: Outlook) -> Effort:
+    def expected_effort(self, outlook: Outlook) -> Effort:
         wanted = self._rule().expected_uploads(outlook)
         uploads = outlook.pace.at_most(wanted, outlook.pace.round_trip / outlook.task.clients)
         why = ": a higher `threshold` sends fewer" * (not self.upload)
