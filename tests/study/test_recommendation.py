@@ -11,6 +11,7 @@ import pytest
 from tuning_support import BASE, FIXED, tuner
 
 import netsim
+from netsim.report.analysis.statistics import paired
 from netsim.report.tuning.comparisons import comparisons
 from netsim.scenario.load import load_study
 from netsim.study.tune.bench import Measurement, Setting
@@ -55,6 +56,7 @@ def test_a_long_wait_is_reported_and_can_be_ruled_out(tune, tmp_path):
         assert f"the slowest 1% of requests wait {runs['wait_p99_s'].mean():.3g} s" in text
         assert f"Server load: {runs['server_peak_bytes_per_s'].max() / 1000:.3g} kB/s" in text
         assert "For no waiting, take the same protocol with" in text and "If that is too long" in text
+        assert f"if you can accept that 1 request in 100 may wait {runs['wait_p99_s'].max():.3g} s" in text
 
     about, trials, said = tune("1 MB/s", limits=["wait_p99_s <= 1 s"], out=tmp_path / "limited", **scenario)
     assert fresh(about, trials)["wait_p99_s"].max() <= 1 and "If that is too long" not in said
@@ -79,7 +81,7 @@ def test_a_mean_that_hides_a_bad_day_is_told_and_every_day_can_bind(tune, tmp_pa
     most = (checked > 1000).groupby(["replicate", "client"]).any().groupby("replicate").sum().max()
     assert f"up to {most} clients go over 1 kB within one day" in said
     assert f"the worst is {checked.max() / 1000:.3g} kB, in day 1" in said
-    assert "but not in every single day" in said and "kept to 1 kB/day" not in said
+    assert "but single days went over the budget" in said and "kept to 1 kB/day" not in said
 
     about, trials, said = tune("1 kB/day", every="1 day", out=tmp_path / "daily", **week)
     worst = days(tmp_path / "daily").groupby("replicate").max()
@@ -133,13 +135,26 @@ def test_the_gain_is_reward_against_learning_alone_and_deciding_on_the_server(tu
         ).groups()
         assert float(share) == pytest.approx(abs(ours / base - 1) * 100, abs=0.5)
         assert (way == "more") == (ours > base) and float(earned) == pytest.approx(ours, abs=1e-3)
-    assert "3 of 3 runs do not fit" in said and "Assumed: rewards are synthetic" in said
+    assert "3 of 3 runs miss the budget or a limit" in said and "Assumed: rewards are synthetic" in said
     assert not re.search(r"(beats|than|from) p\b|chance is|chance that", said)
 
     # With bytes and time to spare, the server is a candidate like any other.
     protocols = {"solo": ALONE, "srv": server}
     about, _, said = tune("1 MB/s", out=tmp_path / "rich", **scenario | {"protocols": protocols})
     assert about["recommended"]["protocol"] == "srv" and "The server makes every decision" in said
+
+
+def test_a_log_that_ranks_nothing_names_no_winner(tune, tmp_path):
+    pytest.importorskip("sklearn", reason="needs the logged extra")
+    rng = np.random.default_rng(0)
+    log = {"item": rng.integers(3, size=400), "clicked": rng.integers(2, size=400), "f": rng.normal(size=400)}
+    pd.DataFrame(log).assign(p=1 / 3).to_csv(tmp_path / "log.csv", index=False)
+    problem = {"type": "logged", "file": tmp_path / "log.csv", "action": "item", "reward": "clicked"}
+    problem |= {"propensity": "p", "features": ["f"]}
+    protocols = {"p": FED | FIXED, "alone": ALONE}
+    _, _, said = tune("1 MB/s", problem=problem, protocols=protocols, tune={"trials": 2, "confirm": 3})
+    assert "does not tell good choices from bad" in said and "It beats" not in said
+    assert "fitted to log.csv" in said and "as they were read" in page(tmp_path)
 
 
 def test_a_plugins_declared_keys_are_searched_and_any_column_can_be_limited(tune, tmp_path):
@@ -232,7 +247,9 @@ def test_one_error_rate_holds_for_all_rivals():
     for _ in range(reports):
         checked = {one: pd.DataFrame({"regret": rng.normal(100, 10, 6)}) for one in range(6)}
         rivals = dict.fromkeys(range(1, 6), ("other protocol",))
-        planted = SimpleNamespace(checked=checked, chosen=checked[0], rivals=rivals, score="regret")
+        planted = SimpleNamespace(
+            checked=checked, chosen=checked[0], rivals=rivals, score="regret", paired=paired, unrankable=False
+        )
         wrong += any(one.clear for one in comparisons(planted))
     assert wrong <= 0.05 * reports + 2 * math.sqrt(reports * 0.05 * 0.95)
 

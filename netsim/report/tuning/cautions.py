@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from netsim.report.analysis.measures import counted, number, percent
 from netsim.report.analysis.statistics import outliers
 from netsim.report.tuning.demands import BYTES, TIME
-from netsim.report.tuning.findings import hides_breach
+from netsim.report.tuning.findings import hides_breach, waits_long
 from netsim.report.tuning.record import Tuning, title
 
-_LONG_WAIT_S = 1
 _MANY_BLANK = 0.05
 _FAR = 4
 """Standard deviations of the other runs."""
@@ -35,7 +34,7 @@ def _breach(tuning: Tuning) -> Iterator[str]:
 def _service(tuning: Tuning) -> Iterator[str]:
     runs = tuning.chosen
     wait = runs["wait_p99_s"].max()
-    if wait > _LONG_WAIT_S and not any(one.column.startswith("wait") for one in tuning.demands.others):
+    if waits_long(tuning):
         yield (
             f"In the worst fresh run, 1 request in 100 waits {TIME.text(wait)} or more, and regret does not "
             "count "
@@ -107,7 +106,7 @@ def _learning(tuning: Tuning) -> Iterator[str]:
 
 def _evidence(tuning: Tuning) -> Iterator[str]:
     runs, regrets = tuning.chosen, tuning.chosen[tuning.score].to_numpy()
-    if "log_ranks" in runs and (runs["log_ranks"] == 0).any():
+    if tuning.unrankable:
         yield (
             "The log does not tell good choices from bad. Rely on the costs above, and not on any gain or "
             "ranking."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netsim.report.analysis.measures import Measure, listed, percent
-from netsim.report.analysis.statistics import Estimate, holm_limit, paired
+from netsim.report.analysis.statistics import Estimate, holm_limit
 from netsim.report.tuning.demands import TIME
 from netsim.report.tuning.record import Role, Tuning, title
 
@@ -40,7 +40,7 @@ def _per_request(runs: pd.DataFrame) -> np.ndarray:
 
 
 def _more_regret(tuning: Tuning, runs: pd.DataFrame) -> Estimate:
-    return paired(runs[tuning.score].to_numpy(), tuning.chosen[tuning.score].to_numpy())
+    return tuning.paired(runs[tuning.score].to_numpy(), tuning.chosen[tuning.score].to_numpy())
 
 
 def comparisons(tuning: Tuning) -> list[Comparison]:
@@ -49,13 +49,14 @@ def comparisons(tuning: Tuning) -> list[Comparison]:
     for setting, runs in list(tuning.checked.items())[1:]:
         one = Comparison(runs, tuning.rivals[setting], _more_regret(tuning, runs), False)
         if one.baseline:
-            one = one._replace(lead=paired(_per_request(tuning.chosen), _per_request(runs)))
+            one = one._replace(lead=tuning.paired(_per_request(tuning.chosen), _per_request(runs)))
         if math.isfinite(one.lead.mean):
             found.append(one)
     limit = holm_limit([one.lead.p_value for one in found], [1.0] * len(found))
     # Exact copies of one run are one measurement.
     varied = any(runs[tuning.score].nunique() > 1 for runs in tuning.checked.values())
-    return [one._replace(clear=varied and one.lead.p_value <= limit) for one in found]
+    telling = varied and not tuning.unrankable
+    return [one._replace(clear=telling and one.lead.p_value <= limit) for one in found]
 
 
 def _claim(one: Comparison, name: str) -> str:
@@ -74,9 +75,7 @@ def _cost(tuning: Tuning, runs: pd.DataFrame) -> str:
     if wait > 0:
         said.append(f"requests wait {TIME.text(wait)} on average")
     if missed:
-        said.append(
-            f"{missed:,} of {len(runs):,} runs do not fit the budget{' and limits' * bool(demands.others)}"
-        )
+        said.append(f"{missed:,} of {len(runs):,} runs miss the budget{' or a limit' * bool(demands.others)}")
     return f"There {listed(said)}."
 
 

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from netsim.report.analysis.measures import Measure
-from netsim.report.analysis.statistics import estimate
 from netsim.report.figures import style
 from netsim.report.figures.marks import dots
 from netsim.report.tuning.record import Role, Tuning
@@ -95,7 +94,7 @@ def fresh_runs(
                 alpha=0.35,
                 mew=0,
             )
-            dots(ax, looks[label], [row], [mean := estimate(values)], upright=False)
+            dots(ax, looks[label], [row], [mean := tuning.mean_of(values)], upright=False)
             names.append(f"{label}, {role_of(tuning, setting)}")
             shown += [*values, *([mean.high] if mean.half > 0 else [])]
     style.name_rows(ax, names)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from netsim.report.analysis.measures import counted, describe, listed
-from netsim.report.analysis.statistics import estimate, proportion
+from netsim.report.analysis.statistics import proportion
 from netsim.report.tuning.comparisons import BASELINES, Comparison, comparisons, gain, name_of, regret_of
 from netsim.report.tuning.demands import BYTES, TIME, Limit, Window
 from netsim.report.tuning.record import Pick, Tuning, title
@@ -14,6 +14,7 @@ Finding = tuple[str, str]
 """A claim and its evidence."""
 
 _LOAD = describe("server_peak_bytes_per_s")
+_LONG_WAIT_S = 1
 _WORTH_PROMISING = 2 / 3
 _RUNS_FOR_NINE_IN_TEN = 36
 _WAYS = {"none": "Each client learns alone.", "server": "The server makes every decision."}
@@ -51,6 +52,12 @@ def hides_breach(tuning: Tuning) -> bool:
     return bool(((runs[demands.unit.over] > 0) & (runs["bytes_per_s"] <= demands.bytes_per_s)).any())
 
 
+def waits_long(tuning: Tuning) -> bool:
+    """Whether requests wait for long, and no limit shows that the user has thought of it."""
+    limited = any(one.column.startswith("wait") for one in tuning.demands.others)
+    return bool(tuning.chosen["wait_p99_s"].max() > _LONG_WAIT_S) and not limited
+
+
 def _deploy(tuning: Tuning, pick: Pick) -> Finding:
     label = tuning.chosen["protocol"].iloc[0]
     said = [f"{label} is your protocol of the type `{pick.type}`."] * (label != pick.type)
@@ -60,7 +67,9 @@ def _deploy(tuning: Tuning, pick: Pick) -> Finding:
         said.append(f"{keys} set{'s' * (len(pick.throttles) == 1)} how much is sent.")
     meanings = [_MEANINGS[pair] for pair in pick.values.items() if pair in _MEANINGS]
     said += [f"With these values, {listed(meanings)}."] * bool(meanings)
-    return f"Deploy {title(tuning.chosen)}.", " ".join(said)
+    wait = TIME.text(tuning.chosen["wait_p99_s"].max())
+    condition = f", if you can accept that 1 request in 100 may wait {wait} or more" * waits_long(tuning)
+    return f"Deploy {title(tuning.chosen)}{condition}.", " ".join(said)
 
 
 def _breaches(tuning: Tuning) -> list[str]:
@@ -81,7 +90,7 @@ def _reliability(tuning: Tuning) -> Finding:
             f"It kept to {asked} in only {kept:,} of {count:,} fresh runs: it {listed(_breaches(tuning))}."
         )
     elif hides_breach(tuning):
-        claim = f"In all {count:,} fresh runs it met {asked}, but not in every single {unit}."
+        claim = f"In all {count:,} fresh runs it met {asked}, but single {unit}s went over the budget."
     else:
         claim = f"It kept to {asked} in all {count:,} fresh runs."
     if at_least >= _WORTH_PROMISING:
@@ -127,8 +136,8 @@ def _data(tuning: Tuning, rivals: list[Comparison]) -> Finding:
     for one in rivals:
         if "least regret" in one.roles and one.runs["bytes_per_s"].mean() > runs["bytes_per_s"].mean():
             said.append(
-                f"It was chosen as the cheapest of near equals: the one that led them takes "
-                f"{demands.rate(one.runs['bytes_per_s'].mean())}, and has {regret_of(tuning, one)}."
+                "It is the cheapest of several near equals. The one that had least regret in the choice "
+                f"takes {demands.rate(one.runs['bytes_per_s'].mean())}, and has {regret_of(tuning, one)}."
             )
     return (
         f"Data: the {demands.payer} moves {demands.rate(runs['bytes_per_s'].mean())} on average.",
@@ -142,7 +151,8 @@ def _waiting(tuning: Tuning, rivals: list[Comparison]) -> Finding:
         return "Waiting: no request waits for its decision.", ""
     claim = f"Waiting: the slowest 1% of requests wait {TIME.text(tail.mean())} or more for a decision."
     said = [
-        f"In the worst run that is {TIME.text(tail.max())}, and the mean wait is {TIME.text(mean.mean())}."
+        f"In the worst run that is {TIME.text(tail.max())}. The mean wait, over all runs, is "
+        f"{TIME.text(mean.mean())}."
     ]
     if not tail.max() > 0:
         claim = "Waiting: under 1% of requests wait for a decision."
@@ -181,7 +191,7 @@ def _regret(tuning: Tuning) -> Finding:
         meaning += f"; choosing at random loses {measure.text(runs['random_regret'].mean())}."
     else:
         meaning += ", here counted after the `warmup`."
-    claim = f"Its {measure.name} is {measure.text(estimate(runs[tuning.score]))}."
+    claim = f"Its {measure.name} is {measure.text(tuning.mean_of(runs[tuning.score]))}."
     return claim, f"{meaning} Each ± is a 95% interval of a mean over the fresh runs."
 
 

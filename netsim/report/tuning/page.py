@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from netsim.report.analysis.measures import Measure, counted, describe
-from netsim.report.analysis.statistics import estimate
 from netsim.report.output.export import Table
 from netsim.report.output.page import Page
 from netsim.report.output.saving import FigureJob
@@ -46,7 +45,7 @@ def _table(tuning: Tuning, stage: str, title: str, caption: str) -> Table:
     window, load = demands.windows[-1], describe("server_peak_bytes_per_s")
     groups = [runs for _, runs in tuning.runs[tuning.runs["stage"] == stage].groupby("setting")]
     for runs in sorted(groups, key=lambda runs: np.nan_to_num(runs[tuning.score].mean(), nan=np.inf)):
-        first, regret, traffic = runs.iloc[0], estimate(runs[tuning.score]), runs["bytes_per_s"]
+        first, regret, traffic = runs.iloc[0], tuning.mean_of(runs[tuning.score]), runs["bytes_per_s"]
         worst = runs[[window.bytes, "wait_p99_s", load.column]].max()
         texts.append(
             {

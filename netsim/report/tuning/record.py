@@ -1,13 +1,16 @@
 """All that a search hands to its report."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from netsim.report.analysis.measures import Measure, describe
+from netsim.report.analysis.statistics import Estimate, estimate, paired
 from netsim.report.tuning.demands import Demands, Limit
 
 Role = Literal["alone", "server", "least regret", "quick", "other protocol", "as written", "reference"]
@@ -81,6 +84,28 @@ class Tuning:
     def traffic(self) -> Measure:
         """What the budget is for."""
         return Measure("bytes_per_s", f"{self.demands.payer}'s traffic per {self.demands.unit.name}", "B")
+
+    @property
+    def unrankable(self) -> bool:
+        """Whether the problem was fitted to a log that does not tell good arms from bad."""
+        return "log_ranks" in self.runs and bool((self.runs["log_ranks"] == 0).any())
+
+    # Every interval comes from one of the next two, which know what the replicates share.
+
+    def mean_of(self, values: ArrayLike) -> Estimate:
+        """The mean of one value for each replicate."""
+        return self._widened(estimate(values))
+
+    def paired(self, first: ArrayLike, second: ArrayLike) -> Estimate:
+        """The mean of `first - second`. A difference that a recording only repeats is one measurement."""
+        found = paired(first, second)
+        return Estimate(found.mean, math.nan, 1) if self.recorded and not found.half else self._widened(found)
+
+    def _widened(self, found: Estimate) -> Estimate:
+        """Refits of one log spread as its own error does, however many they are."""
+        return (
+            found._replace(half=found.half * math.sqrt(found.size + 1)) if "log_ranks" in self.runs else found
+        )
 
     def kept(self, runs: pd.DataFrame, limits: Iterable[Limit] | None = None) -> int:
         """How many of the runs ended well and kept to these limits; by default, to all."""

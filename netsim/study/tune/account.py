@@ -66,6 +66,11 @@ def _gaps(search: Search) -> Iterator[str]:
     if not hurried and not search.untried:
         yield from filter(None, [space.shortage() and _just_enough(search)])
         return
+    more = max(space.trials_needed(), space.trials * 3 // 2)
+    advice = f"A better setting may have been missed: set `tune.trials` to {more:,}."
+    if space.size == 1:
+        yield f"{space.trials:,} trials were too few to take {space.label} to the budget's edge. {advice}"
+        return
     said = [f"{search.untried:,} had no trial"] * bool(search.untried)
     if hurried:
         example = f" (such as {in_words(hurried[0].values)})" * bool(hurried[0].values)
@@ -77,12 +82,10 @@ def _gaps(search: Search) -> Iterator[str]:
         for value in knob.choices
         if search.untried and (knob, written(value)) not in had
     ]
-    more = max(space.trials_needed(), space.trials * 3 // 2)
+    lacking = f"No trial had {listed(never)}. " * bool(never)
     yield (
-        f"{space.trials:,} trials were too few for {space.label}: of its "
-        f"{counted(space.size, 'combination')} of choices, {listed(said)}. "
-        f"{f'No trial had {listed(never)}. ' * bool(never)}A better setting may have been missed: set "
-        f"`tune.trials` to {more:,}."
+        f"{space.trials:,} trials were too few for {space.label}: of its {space.size:,} combinations of "
+        f"choices, {listed(said)}. {lacking}{advice}"
     )
 
 
