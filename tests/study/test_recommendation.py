@@ -153,7 +153,9 @@ def test_a_log_that_ranks_nothing_names_no_winner(tune, tmp_path):
     problem |= {"propensity": "p", "features": ["f"]}
     protocols = {"p": FED | FIXED, "alone": ALONE}
     _, _, said = tune("1 MB/s", problem=problem, protocols=protocols, tune={"trials": 2, "confirm": 3})
-    assert "does not tell good choices from bad" in said and "It beats" not in said
+    assert "does not tell good choices from bad" in said and not re.search(
+        "Deploy|beats|(more|less) re|random play", said
+    )
     assert "fitted to log.csv" in said and "as they were read" in page(tmp_path)
 
 

@@ -73,7 +73,7 @@ def _near_miss(tuning: Tuning) -> Iterator[str]:
     """Of a finalist that had under half the regret, and did not fit."""
     final = tuning.runs[tuning.runs["stage"] == "final"]
     groups = {setting: runs for setting, runs in final.groupby("setting") if (runs["status"] == "ok").all()}
-    if not tuning.fits or not tuning.pick:
+    if not tuning.fits or not tuning.pick or tuning.unrankable:
         return
     ours = groups[tuning.pick.setting][tuning.score].mean()
     better = [runs for runs in groups.values() if runs[tuning.score].mean() < ours / 2]
@@ -89,7 +89,7 @@ def _near_miss(tuning: Tuning) -> Iterator[str]:
 
 def _learning(tuning: Tuning) -> Iterator[str]:
     runs = tuning.chosen
-    if runs["regret_offered"].mean() >= 0.95 * runs["random_regret"].mean():
+    if not tuning.unrankable and runs["regret_offered"].mean() >= 0.95 * runs["random_regret"].mean():
         yield "The setting is no better than random play. Give `confidence_scale` or `beta` a range."
     if runs["bytes_per_s"].max() == 0 and tuning.runs["bytes_per_s"].any():
         yield "The setting never communicates: no sharing that was tried both fits and clearly helps."

@@ -45,6 +45,8 @@ def _more_regret(tuning: Tuning, runs: pd.DataFrame) -> Estimate:
 
 def comparisons(tuning: Tuning) -> list[Comparison]:
     """All that can be made. Holm's rule says which are clear."""
+    if tuning.unrankable:
+        return []
     found = []
     for setting, runs in list(tuning.checked.items())[1:]:
         one = Comparison(runs, tuning.rivals[setting], _more_regret(tuning, runs), False)
@@ -55,8 +57,7 @@ def comparisons(tuning: Tuning) -> list[Comparison]:
     limit = holm_limit([one.lead.p_value for one in found], [1.0] * len(found))
     # Exact copies of one run are one measurement.
     varied = any(runs[tuning.score].nunique() > 1 for runs in tuning.checked.values())
-    telling = varied and not tuning.unrankable
-    return [one._replace(clear=telling and one.lead.p_value <= limit) for one in found]
+    return [one._replace(clear=varied and one.lead.p_value <= limit) for one in found]
 
 
 def _claim(one: Comparison, name: str) -> str:

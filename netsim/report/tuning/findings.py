@@ -67,6 +67,11 @@ def _deploy(tuning: Tuning, pick: Pick) -> Finding:
         said.append(f"{keys} set{'s' * (len(pick.throttles) == 1)} how much is sent.")
     meanings = [_MEANINGS[pair] for pair in pick.values.items() if pair in _MEANINGS]
     said += [f"With these values, {listed(meanings)}."] * bool(meanings)
+    if tuning.unrankable:
+        return (
+            f"The log cannot say what to deploy. One setting that fits is {title(tuning.chosen)}.",
+            " ".join(said),
+        )
     wait = TIME.text(tuning.chosen["wait_p99_s"].max())
     condition = f", if you can accept that 1 request in 100 may wait {wait} or more" * waits_long(tuning)
     return f"Deploy {title(tuning.chosen)}{condition}.", " ".join(said)
@@ -198,7 +203,8 @@ def _regret(tuning: Tuning) -> Finding:
 def _gains(tuning: Tuning, rivals: list[Comparison]) -> Iterator[Finding]:
     for role in BASELINES:
         yield from (gain(tuning, one) for one in rivals if one.baseline == role)
-    if "none" not in tuning.sharing.values() and tuning.chosen["bytes_total"].any():
+    shares = tuning.chosen["bytes_total"].any()
+    if shares and "none" not in tuning.sharing.values() and not tuning.unrankable:
         yield "The gain over learning alone is not known.", "To see it, add a protocol with `sharing: none`."
 
 
@@ -231,7 +237,9 @@ def findings(tuning: Tuning) -> list[Finding]:
         return [*found, ("Every fresh run of it failed.", "Nothing is known of its gain or its cost.")]
     if tuning.fits:
         found += [_reliability(tuning), *_gains(tuning, rivals)]
-    found += [_regret(tuning), _data(tuning, rivals), _waiting(tuning, rivals), _server(tuning)]
+    if not tuning.unrankable:
+        found.append(_regret(tuning))
+    found += [_data(tuning, rivals), _waiting(tuning, rivals), _server(tuning)]
     if limits := tuning.demands.others:
         found.append(
             ("Your limits:", f"At worst, {listed(dict.fromkeys(_worst(tuning, one) for one in limits), 99)}.")

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from netsim.report.analysis.measures import Measure, describe
-from netsim.report.analysis.statistics import Estimate, estimate, paired
+from netsim.report.analysis.statistics import Estimate, estimate, paired, refit_widening
 from netsim.report.tuning.demands import Demands, Limit
 
 Role = Literal["alone", "server", "least regret", "quick", "other protocol", "as written", "reference"]
@@ -102,10 +102,8 @@ class Tuning:
         return Estimate(found.mean, math.nan, 1) if self.recorded and not found.half else self._widened(found)
 
     def _widened(self, found: Estimate) -> Estimate:
-        """Refits of one log spread as its own error does, however many they are."""
-        return (
-            found._replace(half=found.half * math.sqrt(found.size + 1)) if "log_ranks" in self.runs else found
-        )
+        refits = "log_ranks" in self.runs
+        return found._replace(half=found.half * float(refit_widening(found.size))) if refits else found
 
     def kept(self, runs: pd.DataFrame, limits: Iterable[Limit] | None = None) -> int:
         """How many of the runs ended well and kept to these limits; by default, to all."""
