@@ -104,6 +104,7 @@ def test_plugins_of_every_part_give_the_same_tables_through_real_bytes_and_crash
         ("boltzmann.py", "statistics.theta", "statistics.mean", r"'mean' \(at boltzmann.py:13\)"),
         ("boltzmann.py", "noise = ", "self.n = noise = ", "Write local.state.n, not self.n"),
         ("noisy.py", 'numbers.astype("float32")', "numbers.tobytes()", r"use np.frombuffer"),
+        ("moved.py", "return np.flat", "np.flat", "Moved.recipients must return a list of clients, not None"),
         ("moved.py", "np.flatnonzero(", "(", "Moved.recipients must return clients from 0 to 3"),
     ],
 )

@@ -67,7 +67,7 @@ def test_a_wrong_body_is_explained(body, words):
         run(codec=codec(lambda self, summary, local: body(summary)))
 
 
-@pytest.mark.parametrize("sharing", ["uploads", "rounds", "priced"])
+@pytest.mark.parametrize("sharing", ["uploads", "rounds", "pushes", "priced"])
 def test_a_merge_rule_can_refuse_an_indefinite_upload(sharing):
     @register("merge", "definite")
     class Definite(Merge):

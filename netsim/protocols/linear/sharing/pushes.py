@@ -14,6 +14,7 @@ A `Sharing` is these rules with any two tests in place of those in 2 and 3.
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from pydantic import Field
 from netsim.contract.declarations import Effort, Tunable, determinant_throttle
 from netsim.contract.messages import Message
 from netsim.contract.nodes import Deployment, Port, Server, Task
+from netsim.core.errors import InputError
 from netsim.protocols.linear.client import EagerClient
 from netsim.protocols.linear.part import Local
 from netsim.protocols.linear.parts import Parts
@@ -219,9 +221,10 @@ class PushServer(Server):
         self._store.merge(layer, [(sender, summary)])
         self._count += summary.count
         self._logdets[layer] = algebra.logdet(self._store.totals[layer], now)
-        view = self._views[layer][sender] = algebra.total((self._views[layer][sender], summary), now)
         self._view_counts[sender] += summary.count
-        self._view_logdets[layer, sender] = algebra.logdet(view, now)
+        view = algebra.total((self._views[layer][sender], summary), now)
+        with suppress(InputError):  # nobody decides on a view, so it just leaves out an indefinite upload
+            self._view_logdets[layer, sender], self._views[layer][sender] = algebra.logdet(view, now), view
 
     def _fade(self) -> None:
         algebra, now = self._parts.algebra, self.port.now
@@ -231,9 +234,13 @@ class PushServer(Server):
             self._view_logdets[layer] = [logdets[view] for view in views]
 
     def _checked(self, recipients: Iterable[int]) -> list[int]:
-        numbers, count = np.array([*recipients]), len(self._through)
+        name, count = type(self._sharing).__name__, len(self._through)
+        try:
+            each = iter(recipients)
+        except TypeError:
+            raise ValueError(f"{name}.recipients must return a list of clients, not {recipients}") from None
+        numbers = np.array([*each])
         if numbers.size and not (numbers.dtype.kind in "iu" and 0 <= numbers.min() <= numbers.max() < count):
-            name = type(self._sharing).__name__
             raise ValueError(f"{name}.recipients must return clients from 0 to {count - 1}, not {numbers}")
         return sorted(set(numbers.tolist()))
 
