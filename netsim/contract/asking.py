@@ -7,7 +7,7 @@ import numpy as np
 from netsim.contract.nodes import Client
 
 
-class Outcome(NamedTuple):
+class WaitOutcome(NamedTuple):
     """How a request's wait has ended."""
 
     request: int
@@ -18,7 +18,7 @@ class Outcome(NamedTuple):
 class AskingClient(Client):
     """The client of a `Deployment` that `asks`. Each call to it may end one request's wait."""
 
-    outcome: Outcome | None = None
+    outcome: WaitOutcome | None = None
     """That of the last call, until the engine takes it."""
 
     def ask(self, request: int, contexts: np.ndarray, arrived: int) -> None:

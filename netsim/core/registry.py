@@ -9,7 +9,7 @@ from netsim.core.errors import InputError, suggest
 
 _BUILT_IN = {
     "protocol": {
-        "linear": "protocols.linear.protocol:Linear",
+        "linear": "protocols.linear.protocol:LinearProtocol",
         "async-fedsuplinucb": "protocols.linear.catalogue:AsyncFedSupLinUCB",
         "sync-fedsuplinucb": "protocols.linear.catalogue:SyncFedSupLinUCB",
         "variance-adaptive-fedsuplinucb": "protocols.linear.catalogue:VarianceAdaptiveFedSupLinUCB",

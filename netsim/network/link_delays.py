@@ -23,6 +23,8 @@ Place = tuple[float, float]
 
 
 class LinkDelays(NamedTuple):
+    """The delay of each link of a graph, and a note on how it was found."""
+
     nodes: Mapping[str, Place | None]
     """Those that are kept."""
     delays: list[tuple[Edge, int]]

@@ -27,6 +27,8 @@ class Answer(NamedTuple):
 
 
 class Bound(NamedTuple):
+    """The optimum of a lower bound's problem."""
+
     value: float
     allocation: np.ndarray
     """The samples that attain it, by arm and agent, for each unit of the bound's logarithm."""

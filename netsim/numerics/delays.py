@@ -56,6 +56,7 @@ def _round(seconds: np.ndarray, nanoseconds: np.ndarray) -> bool:
 
 
 def to_nanoseconds(seconds: np.ndarray) -> np.ndarray:
+    """Lengths of time as the clock's whole numbers."""
     seconds = np.asarray(seconds, dtype=float)
     nanoseconds = np.empty(seconds.shape, np.int64)
     if not _round(seconds.ravel(), nanoseconds.ravel()):

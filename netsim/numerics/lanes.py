@@ -39,6 +39,8 @@ def load(_typing: Any, rows: Any, row: Any) -> Any:
 
 @intrinsic
 def store(_typing: Any, rows: Any, row: Any, lanes: Any) -> Any:
+    """Write the lanes into a row of the array."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _place(context, builder, signature, arguments), align=8)
         return context.get_dummy_value()

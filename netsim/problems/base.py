@@ -54,6 +54,8 @@ class World(ABC):
 
 
 class Problem(Model):
+    """What is learnt, as settings: its `task` is for protocols, and its `world` is a replicate's truth."""
+
     def supplies(self) -> tuple[int | None, int | None]:
         """The clients and the requests that it fixes, for a scenario that leaves them out."""
         return None, None

@@ -27,6 +27,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replace the file whole, so that no reader meets half of it."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
@@ -37,6 +38,7 @@ def manifest_text(manifest: Mapping[str, Any]) -> str:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """The folder's manifest, or an `InputError` that says why it is no results folder."""
     path = folder / NAME
     try:
         manifest = json.loads(path.read_text(encoding="utf-8-sig"))

@@ -118,6 +118,7 @@ def pack_part(path: Path) -> dict[str, bytes]:
 
 
 def unpack_part(path: Path, files: Mapping[str, bytes]) -> None:
+    """Save a part whose files were made on another machine."""
     draft = _draft(path)
     for name, content in files.items():
         (draft / Path(name).name).write_bytes(content)
@@ -133,4 +134,5 @@ def note_failure(path: Path, reason: str | None) -> None:
 
 
 def noted_failures(parts: Path) -> dict[str, str]:
+    """The reason of each job that has failed, by its key."""
     return {path.stem: path.read_text("utf-8", "replace") for path in parts.glob(f"*{_FAILED}")}

@@ -41,6 +41,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Study:
+    """A checked scenario, with its sweep written out as points."""
+
     settings: StudySettings
     tree: Map
     title: str
@@ -78,6 +80,7 @@ def load_study(source: Source, overrides: Overrides = None) -> Study:
 
 
 def study_of(tree: Map, title: str) -> Study:
+    """Check a scenario's tree. Errors name it by `title`."""
     with located(tree, title):
         _check_outline(tree)
         settings = StudySettings.model_validate(

@@ -42,6 +42,8 @@ or on its own network with no dropout."""
 
 
 class StudySettings(Settings):
+    """The top-level keys that concern the whole study, and not one run."""
+
     name: Text = "study"
     description: Text | None = None
     replicates: Annotated[Replicates, PlainValidator(read_replicates)] = Field(

@@ -92,6 +92,7 @@ def _axis(tree: Map, index: int, name: str, rows: Any) -> Iterator[Swept]:
 
 
 def read_sweep(tree: Map) -> list[Swept]:
+    """Each swept key of the scenario, with its values."""
     swept: list[Swept] = []
     for index, (name, rows) in enumerate((tree.get("sweep") or {}).items()):
         try:

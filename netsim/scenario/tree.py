@@ -13,6 +13,8 @@ from netsim.scenario.frames import FrameFile, as_file, is_frame
 
 
 class Map(dict[str, Any]):
+    """A mapping that knows where each key was written."""
+
     def __init__(self, *items: Any) -> None:
         super().__init__(*items)
         self.origins: dict[Any, str] = dict(getattr(items[0], "origins", {})) if items else {}
@@ -24,12 +26,15 @@ class Map(dict[str, Any]):
 
 
 class Seq(list[Any]):
+    """A list that knows where each item was written."""
+
     def __init__(self, items: Any = ()) -> None:
         super().__init__(items)
         self.origins: dict[Any, str] = dict(getattr(items, "origins", {}))
 
 
 def locate(text: str, folders: tuple[Path, ...]) -> Located:
+    """The text, with the folders in which to look for a file that it names."""
     located = Located(text)
     located.folders = folders
     return located

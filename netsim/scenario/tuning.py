@@ -13,6 +13,8 @@ from netsim.core.units import measure
 
 @dataclass(frozen=True)
 class NumericRange:
+    """The values between which a key is searched."""
+
     low: float
     high: float
     unit: str | None = None
@@ -81,6 +83,8 @@ def _ranges(given: Any) -> tuple[Range, ...]:
 
 
 class TuneSettings(Settings):
+    """The scenario's key `tune`."""
+
     trials: Annotated[int, Field(ge=2, le=10_000)] | None = None
     """The most settings tried for each protocol. By default, as many as its keys need."""
     confirm: Annotated[int, Field(ge=2, le=10_000)] = 10

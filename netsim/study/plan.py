@@ -34,6 +34,8 @@ class Job:
 
 @dataclass(frozen=True)
 class PlannedRun:
+    """One point on one replicate, with the keys of its job and its twins' jobs."""
+
     id: str
     point: Point
     replicate: int
@@ -54,6 +56,7 @@ def slug(text: str, fallback: str) -> str:
 
 
 def input_hashes(settings: RunSettings, plugins: Iterable[Path]) -> frozenset[str]:
+    """The hashes of all files that a run's results depend on."""
     files = (path for _, model in walk(settings) for path in model.input_files())
     return frozenset(map(digest, [*plugins, *files]))
 
@@ -77,6 +80,7 @@ def plan_runs(study: Study, replicates: range | None = None) -> list[PlannedRun]
 
 
 def plan_jobs(study: Study, runs: list[PlannedRun]) -> list[Job]:
+    """The jobs of these runs and their twins. Equal ones are done once."""
     plugins, record = tuple(study.settings.plugins), tuple(study.settings.record)
     jobs = {run.key: Job(run.key, run.point.tree, plugins, run.replicate, record, run.inputs) for run in runs}
     for run in runs:

@@ -20,6 +20,7 @@ def _span(values: Iterable[float], show: Callable[[float], str] = "{:,}".format)
 
 
 def preview(study: Study) -> Iterator[str]:
+    """The lines that `netsim check` prints."""
     workers = min(workers_that_fit(study), machine.cores())
     points, replicates = study.points, study.settings.replicates
     runs = plan_runs(study)

@@ -53,6 +53,7 @@ def _rises(values: list[float | None]) -> list[float | None]:
 
 
 def run_row(run: PlannedRun, parts: Mapping[str, RunPart], failures: Mapping[str, str]) -> dict[str, Any]:
+    """The run's row of `runs`: its measures and warnings, or why it failed."""
     if run.key not in parts:
         return {"status": "failed", "reason": failures[run.key]}
     row = dict(parts[run.key].row)

@@ -31,6 +31,8 @@ _GML = re.compile(r"^[^#\n]*?\bgraph\s*\[", re.MULTILINE)
 
 
 class Edge(NamedTuple):
+    """A link between two nodes, as its file has it."""
+
     source: str
     target: str
     attributes: Mapping[str, object]
@@ -39,6 +41,8 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
+    """A network's nodes and links, whatever format they came in."""
+
     origin: Path
     """The file, or topohub's name, for errors."""
     nodes: Mapping[str, tuple[float, float] | None]

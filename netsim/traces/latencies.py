@@ -50,6 +50,8 @@ class LatencyKeys(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Latencies:
+    """The series of delays that were read, and a note on how."""
+
     names: Sequence[str]
     series: Sequence[np.ndarray]
     """For each name, its one-way delays in nanoseconds. Empty if all were missing."""

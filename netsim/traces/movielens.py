@@ -18,6 +18,8 @@ _LARGEST_ID = 2**31 - 1
 
 
 class Sources(NamedTuple):
+    """The files of one MovieLens release."""
+
     movies: Path
     ratings: Path
     tags: Path | None

@@ -18,6 +18,8 @@ _FILL_IN = "Fill it in, or remove the row."
 
 
 class Matrix(NamedTuple):
+    """A table of numbers, with its names and a note on what was understood."""
+
     values: np.ndarray
     """Finite floats, by row and column. Read-only, since it is cached."""
     columns: Sequence[str] | None

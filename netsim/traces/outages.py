@@ -28,6 +28,8 @@ _CALENDAR = 3650 * DAY  # numbers that start later than this count from an epoch
 
 @dataclass(frozen=True, eq=False)
 class Outages:
+    """When each client is away, as a file lists it."""
+
     by_name: Mapping[str, Sequence[tuple[int, int]]]
     """Names in natural order, each with its outages in order of their starts. In nanoseconds."""
     assumed_origin: str | None

@@ -24,6 +24,8 @@ _STATISTICS = re.compile(rf"= [\d.,]+/[\d.,]+/|(?:= ?\d+{_MILLISECONDS}.*){{3}}"
 
 
 class Ping(NamedTuple):
+    """What one output of `ping` holds."""
+
     round_trips: list[float]
     """In milliseconds, in the order of the replies."""
     sent: int | None

@@ -52,6 +52,8 @@ class Trace(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Traces:
+    """The link capacities that were read, and a note on how."""
+
     by_name: Mapping[str, Trace]
     note: str
     doubts: Sequence[str] = ()

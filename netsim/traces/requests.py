@@ -39,6 +39,8 @@ class LogKeys(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Requests:
+    """A request log: when each request came, and whose it was."""
+
     times: np.ndarray
     """Nanoseconds from the first, never falling. Ties keep the file's order."""
     clients: np.ndarray

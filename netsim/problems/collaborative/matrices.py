@@ -17,6 +17,8 @@ _LABEL_HEADINGS = {"arm", "arms", "action", "agent", "client", "id", "index", "#
 
 
 class NamedGrid(NamedTuple):
+    """A matrix, with the names of its columns and rows if it has them."""
+
     values: np.ndarray
     columns: Sequence[str] | None = None
     rows: Sequence[str] | None = None

@@ -84,6 +84,8 @@ def _under(key: str) -> Iterator[None]:
 
 
 class Collaborative(Problem):
+    """Agents sample their own arms, and are judged on means that `weights` mixes across agents."""
+
     means: Annotated[Means, Field(description="a row for each arm, a CSV file, or {type: random, arms: 6}")]
     weights: Annotated[
         Weights, Field(description="a row for each agent, a CSV file, or {type: personalised, alpha: 0.5}")
@@ -162,6 +164,8 @@ def _complexity(means: bytes, weights: bytes, agents: int) -> float:
 
 
 class CollaborativeWorld(World):
+    """One replicate's means, each agent's own and mixed."""
+
     def __init__(self, task: Task, means: np.ndarray, stream: Stream) -> None:
         super().__init__(task)
         self.means, self.weights = means, task.facts["weights"]

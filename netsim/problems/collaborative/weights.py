@@ -21,6 +21,8 @@ _ZERO = 1e-9
 
 
 class Weights(Named, TableKeys):
+    """The matrix W that mixes the agents' means: of a `type`, or given as `values` or in a `file`."""
+
     type: Literal["personalised", "identity", "uniform", "cluster"] | None = None
     alpha: Annotated[float, Field(ge=0, le=1)] | None = None
     clusters: tuple[Text, ...] | None = None

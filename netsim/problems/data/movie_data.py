@@ -32,6 +32,7 @@ class Raters(NamedTuple):
 
 
 def tastes(sources: Sources) -> Raters:
+    """Who likes which movies. It is worked out once for these files, and cached."""
     return _tastes(sources, f"{_RECIPE} {digest(sources.movies)} {digest(sources.ratings)}")
 
 

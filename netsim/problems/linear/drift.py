@@ -17,6 +17,8 @@ Path = Callable[[np.ndarray], np.ndarray]
 
 
 class Drift(Model):
+    """How θ changes with time."""
+
     @abstractmethod
     def path(self, theta: np.ndarray, stream: Stream) -> Path:
         """The path that starts at `theta`."""

@@ -67,6 +67,7 @@ def noise_facts(noise: Noise) -> dict[str, Any]:
 
 
 def noise_source(noise: Noise, stream: Stream) -> Source:
+    """A function that draws the next requests' noise, with its deviations if they are revealed."""
     rng = stream.rng()
     if not isinstance(noise, Revealed):
         return lambda count: (noise * rng.standard_normal(count), None)

@@ -17,7 +17,7 @@ from netsim.protocols.linear.learners.robust import Robust
 from netsim.protocols.linear.learners.suplinucb import SupLinUCB
 from netsim.protocols.linear.learners.variance_adaptive import VarianceAdaptive
 from netsim.protocols.linear.part import Part
-from netsim.protocols.linear.protocol import SENDING_KEYS, Linear
+from netsim.protocols.linear.protocol import SENDING_KEYS, LinearProtocol
 from netsim.protocols.linear.sharing.priced import Priced
 from netsim.protocols.linear.sharing.pushes import Pushes
 from netsim.protocols.linear.sharing.rounds import Rounds
@@ -36,17 +36,17 @@ def _own_keys(model: type[Model], without: Iterable[str] = ()) -> list[str]:
 
 
 class Published(Protocol):
-    """It does all through the `Linear` protocol that it stands for."""
+    """It does all through the `LinearProtocol` that it stands for."""
 
     learner_type: ClassVar[type[Part]]
     sharing_type: ClassVar[type[Part] | None]
     """With none, its key `sharing` chooses between the two ways that send nothing."""
 
-    def joined(self) -> Linear:
+    def joined(self) -> LinearProtocol:
         """The same protocol as its parts."""
         sharing = self.sharing_type or (Alone if self.deployable() else Central)
         parts = {"learner": self._extract(self.learner_type), "sharing": self._extract(sharing)}
-        return self._extract(Linear).model_copy(update=parts | {"type": "linear"})
+        return self._extract(LinearProtocol).model_copy(update=parts | {"type": "linear"})
 
     def _extract(self, model: type[Model]) -> Any:
         values = {key: value for key, value in self if key in _own_keys(model, _FLAT)}
@@ -91,7 +91,7 @@ class Published(Protocol):
 def _published(
     name: str, learner: type[Part], sharing: type[Part] | None = None, codec: Codec | None = None
 ) -> type[Published]:
-    owners = [(learner, ()), (sharing, ()), (Linear, _FLAT if sharing else (*_FLAT, *SENDING_KEYS))]
+    owners = [(learner, ()), (sharing, ()), (LinearProtocol, _FLAT if sharing else (*_FLAT, *SENDING_KEYS))]
     fields: dict[str, Any] = {
         key: (model.model_fields[key].annotation, model.model_fields[key])
         for model, without in owners

@@ -47,7 +47,7 @@ def _suits_under(key: str, part: Part, task: Task) -> Iterator[str]:
         raise error.under(key) from None
 
 
-class Linear(Protocol):
+class LinearProtocol(Protocol):
     """A protocol of ridge statistics. `ridge` is λ, by default 1."""
 
     learner: Annotated[AnyLearner, Field(description="how arms are chosen, such as linucb or thompson")]
@@ -153,4 +153,4 @@ class Linear(Protocol):
 
     def central(self) -> Protocol:
         kept = {key: value for key, value in self if key not in ("name", "sharing", *SENDING_KEYS)}
-        return Linear.model_construct(**kept, sharing=Central(type="central"))
+        return LinearProtocol.model_construct(**kept, sharing=Central(type="central"))

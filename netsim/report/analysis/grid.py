@@ -41,6 +41,8 @@ _OF_REGRET = (
 
 
 class Cell(NamedTuple):
+    """One setting of one protocol at one point: the runs that differ only in their replicate."""
+
     number: int
     protocol: str
     point: Point
@@ -395,6 +397,7 @@ class Grid:
 
 
 def phrase(levels: Levels) -> str:
+    """These swept values, in words."""
     return ", ".join(axis.phrase(level) for axis, level in levels.items() if axis.texts[level] != NOT_SWEPT)
 
 
@@ -411,4 +414,5 @@ Source = Results | Sequence[Results] | Grid
 
 
 def as_grid(source: Source) -> Grid:
+    """The grid of these results, unless they are one already."""
     return source if isinstance(source, Grid) else Grid(source)

@@ -17,6 +17,8 @@ _STEPS = {
 
 
 class Measure(NamedTuple):
+    """A column, with the name and the unit by which the report shows it."""
+
     column: str
     name: str
     unit: str = ""
@@ -78,6 +80,7 @@ def span(values: Sequence[float], write: Callable[[float], str] = number) -> str
 
 
 def counted(count: int, noun: str) -> str:
+    """Such as '1 run' or '1,200 runs'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

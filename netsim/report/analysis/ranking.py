@@ -14,6 +14,8 @@ from netsim.report.analysis.sweep import Dimension
 
 
 class Contest(NamedTuple):
+    """How the protocols stand at one point."""
+
     point: Point
     standings: list[Cell]
     """Each protocol's best setting, from the lowest mean up. References and unfinished cells are left out."""
@@ -40,6 +42,8 @@ class Contest(NamedTuple):
 
 
 class Crossover(NamedTuple):
+    """A change of the winner along a swept key."""
+
     dimension: Dimension
     before: Contest
     after: Contest

@@ -30,6 +30,8 @@ class Line(NamedTuple):
 
 
 class Trend(NamedTuple):
+    """How a measure follows one swept key, with the others held."""
+
     axis: Dimension
     measure: Measure
     held: Levels

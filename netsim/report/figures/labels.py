@@ -24,6 +24,8 @@ _CLEAR = 6.0
 
 
 class Label(NamedTuple):
+    """A text that belongs to a point of a figure."""
+
     text: str
     point: tuple[float, float]
     colour: str

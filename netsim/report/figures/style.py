@@ -124,6 +124,7 @@ def literal(text: str, width: int = 0, lines: int = 3) -> str:
 
 @contextmanager
 def theme() -> Iterator[None]:
+    """Draw in netsim's style within the block, and leave the caller's settings as they were."""
     with mpl.rc_context(_THEME):
         yield
 

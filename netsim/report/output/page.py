@@ -32,6 +32,8 @@ _CODES = "pdflatex has no glyph for {}, so the LaTeX tables show their codes. Xe
 
 @dataclass
 class Section:
+    """A heading of the page, with its figures and tables."""
+
     title: str
     intro: str = ""
     pictures: list[Drawing] = field(default_factory=list)

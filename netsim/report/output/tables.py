@@ -73,6 +73,7 @@ def _row(study: Grid, cell: Cell, columns: Sequence[str], always: bool = False) 
 
 
 def ranking(study: Grid, goal: Goal) -> Table:
+    """Who leads at each point."""
     rows = []
     held = contests(study, goal)
     for contest in held if any(len(each.standings) + len(each.barred) > 1 for each in held) else ():
@@ -95,6 +96,7 @@ def ranking(study: Grid, goal: Goal) -> Table:
 
 
 def equal_bytes(study: Grid, goal: Goal) -> Table:
+    """Each setting beside its challenger, by cost and score."""
     rows = []
     for match in budgets.matches(study, goal):
         row = Row(study, match.rival.point)
@@ -113,12 +115,14 @@ def equal_bytes(study: Grid, goal: Goal) -> Table:
 
 
 def causes(study: Grid) -> Table:
+    """The split of regret, from `explain`."""
     cells = breakdowns.explained(study, study.cells)
     rows = (_row(study, cell, [*breakdowns.causes(study), "regret_offered"], always=True) for cell in cells)
     return _table("causes", "Causes of regret", f"The causes add up to the regret. {_INTERVALS}", rows)
 
 
 def groups(study: Grid) -> Table:
+    """The measures of each group of clients."""
     table, rows = breakdowns.by_group(study, study.best(study.cells)), []
     columns = ["regret_per_request", "client_bytes", "unserved_share", "age_mean_s", "information_gap_mean"]
     for (cell, group), runs in table.groupby(["cell", "group"], sort=False) if len(table) else ():
@@ -132,6 +136,7 @@ def groups(study: Grid) -> Table:
 
 
 def answers(study: Grid) -> Table:
+    """The samples and errors of the protocols that identify an arm."""
     rows = []
     for cell in study.cells:
         if cell.protocol in study.identifying:
@@ -150,6 +155,7 @@ def answers(study: Grid) -> Table:
 
 
 def answer_times(study: Grid) -> Table:
+    """How long those protocols took, and on what."""
     rows = (_row(study, cell, ["answer_s", *ACTIVITIES]) for cell in study.having("answer_s", study.cells))
     return _table("answer-times", "Time to the answer", _INTERVALS, rows)
 
@@ -169,12 +175,14 @@ def summary(study: Grid) -> Table:
 
 
 def totals(study: Grid) -> Table:
+    """Regret, bytes and waiting, for the protocols that are judged by regret."""
     columns = ["regret_offered", "bytes_total", "exchanges", "unserved_share", "wait_mean_s"]
     cells = [cell for cell in study.cells if cell.protocol not in study.identifying]
     return _table("totals", "Totals of a run", _INTERVALS, (_row(study, cell, columns) for cell in cells))
 
 
 def click_rates(study: Grid) -> Table:
+    """What each protocol earns on a log of actions, and its lifts."""
     rows = []
     for cell in study.having("log_rows", study.cells):
         if cell.point not in study.unrankable:
@@ -188,6 +196,7 @@ def click_rates(study: Grid) -> Table:
 
 
 def tails(study: Grid) -> Table:
+    """The 99th percentiles and the peaks."""
     columns = ["wait_p99_s", "age_p99_s", "server_peak_bytes_per_s", "peak_open_exchanges"]
     rows = (_row(study, cell, columns) for cell in study.cells if any(map(study.occurs, columns)))
     caption = (
@@ -198,6 +207,7 @@ def tails(study: Grid) -> Table:
 
 
 def staleness_causes(study: Grid) -> Table:
+    """The split of the information gap, from `explain`."""
     parts = breakdowns.causes(study, GAP_CAUSES)
     cells = study.having(parts[0], study.cells)
     rows = (_row(study, cell, [*parts, "information_gap_mean"], always=True) for cell in cells)
@@ -206,6 +216,7 @@ def staleness_causes(study: Grid) -> Table:
 
 
 def traffic(study: Grid) -> Table:
+    """The bytes up, down and sent again."""
     columns = ["bytes_up", "bytes_down", "bytes_resent", "messages"]
     cells = [cell for cell in study.cells if study.estimate(cell, "bytes_total").mean > 0]
     return _table(
@@ -214,6 +225,7 @@ def traffic(study: Grid) -> Table:
 
 
 def staleness(study: Grid) -> Table:
+    """The mean of each measure of staleness."""
     columns = ["information_gap_mean", "age_mean_s", "version_lag_mean", "missing_mean"]
     columns += ["awaited_mean"] * study.occurs("awaited_mean") + ["blank_share"]
     cells = study.having("age_mean_s", study.cells) if any(map(study.occurs, columns)) else []
@@ -221,6 +233,7 @@ def staleness(study: Grid) -> Table:
 
 
 def troubles(study: Grid) -> Table:
+    """The runs that stalled or failed."""
     rows = []
     for run in study.runs[study.runs["status"] != "ok"].to_dict("records"):
         row = (

@@ -35,6 +35,7 @@ class Finding(NamedTuple):
 
 
 def joined(sentences: Iterable[str]) -> str:
+    """One paragraph of those that are not empty."""
     return " ".join(filter(None, sentences))
 
 
@@ -47,6 +48,7 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[li
 
 
 def ranked(study: Grid, better: Cell, worse: Cell) -> Ranked:
+    """The pair, with the lead of the better."""
     lead = study.difference(study.goal(better.protocol).score.column, worse, better)
     return Ranked(better.protocol, worse.protocol, lead)
 

@@ -24,10 +24,12 @@ _DATE = re.compile(rf"\[?(?:(?:[a-z]{{3,9}},? )?(?:{_DATED})|{_CLOCK})\]?", re.I
 
 
 def is_missing(cell: str) -> bool:
+    """Whether the cell stands for no value."""
     return cell.lower() in MISSING
 
 
 def is_number(cell: str) -> bool:
+    """Whether it is one, with a decimal point or a decimal comma."""
     return bool(WITH_POINT.fullmatch(cell) or WITH_COMMA.fullmatch(cell))
 
 
@@ -45,6 +47,7 @@ def is_instant(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
+    """Whether the cell holds something that is no value, as a name is."""
     return not (is_missing(cell) or is_value(cell))
 
 

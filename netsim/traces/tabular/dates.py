@@ -33,6 +33,8 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Moment(NamedTuple):
+    """A written time, split into its day and its time of day."""
+
     day: str
     """As written; empty for a time of day alone."""
     clock: int

@@ -22,6 +22,7 @@ def words(name: str) -> list[str]:
 
 
 def is_unit(text: str) -> bool:
+    """Whether the text is a unit of time or of data rate, in brackets or not."""
     text = text.strip("()[] ")
     return text.lower() in TIME_UNITS or bool(_RATE.fullmatch(text))
 
@@ -41,6 +42,7 @@ def with_unit(heading: str, unit: str) -> str:
 
 
 def without_unit(heading: str) -> str:
+    """The heading's name alone, or all of it if that leaves nothing."""
     return _split(heading)[0] or heading
 
 

@@ -34,6 +34,8 @@ class UnsureHeader(InputError):
 
 
 class SplitLine(NamedTuple):
+    """A row of the file, as one separator splits it."""
+
     line: int
     cells: list[str]
     """Stripped, without the empty ones at the end."""
@@ -43,6 +45,8 @@ class SplitLine(NamedTuple):
 
 
 class Merit(NamedTuple):
+    """How much a reading of the file looks like a table."""
+
     has_header: bool
     values: float
     """The share of cells that are numbers or dates."""
@@ -51,6 +55,8 @@ class Merit(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """Where a file's header and data are, and what separates its cells."""
+
     separator: str
     names: list[str] | None
     first_line: int

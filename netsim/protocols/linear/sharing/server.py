@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from netsim.contract.asking import AskingClient, Outcome
+from netsim.contract.asking import AskingClient, WaitOutcome
 from netsim.contract.declarations import Choice, Effort
 from netsim.contract.messages import Message
 from netsim.contract.nodes import Basis, Deployment, Port, Server
@@ -106,7 +106,7 @@ class ThinClient(AskingClient):
         expires = self._settings.timeout and arrived + self._settings.timeout
         if expires:
             if expires < self.port.now:  # it has queued for too long
-                self.outcome = Outcome(request, answered=False)
+                self.outcome = WaitOutcome(request, answered=False)
                 return
             self.port.set_timer(request, expires - self.port.now)
         self._unanswered.add(request)
@@ -129,7 +129,7 @@ class ThinClient(AskingClient):
 
     def _end_wait(self, request: int, answered: bool) -> None:
         self._unanswered.remove(request)
-        self.waiting, self.outcome = bool(self._unanswered), Outcome(request, answered)
+        self.waiting, self.outcome = bool(self._unanswered), WaitOutcome(request, answered)
 
     def choose(self, contexts: np.ndarray) -> tuple[int, Basis]:
         basis, _, fading = self._answer.beside
