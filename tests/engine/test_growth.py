@@ -13,6 +13,7 @@ from netsim.engine.ending import Ending
 from netsim.engine.outbox import Outbox
 from netsim.engine.simulation import simulate
 from netsim.observer.traffic import Parcel
+from netsim.protocols.linear.client import Kept
 from netsim.protocols.linear.summary import Snapshot
 from netsim.scenario.load import load_study
 from netsim.study.workers.job import build_setup
@@ -102,3 +103,8 @@ def test_requests_that_time_out_do_not_pile_up_while_the_server_is_away(alive):
     away = {"availability": {"type": "intervals", "down": [{"from": "0 s", "to": "1 h"}]}}
     held, run = alive(Parcel, ON_SERVER, network={"server": away})
     assert run["unserved"] == 300 and held < 40
+
+
+def test_the_server_keeps_no_choice_whose_reward_cannot_come(alive):
+    held, run = alive(Kept, ON_SERVER, network={"latency": "20 ms"})
+    assert run["unserved"] == 300 and held < 20

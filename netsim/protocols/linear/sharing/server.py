@@ -5,6 +5,9 @@
 3. The request is served when the arm arrives. With a `timeout`, one that has waited longer is unserved: its
    arm is ignored, and if it still waits for a connection it is never sent.
 4. The client sends the reward up as soon as it has it, and the server learns it.
+
+What the server keeps of a choice travels beside the arm and the reward, uncounted. So it is forgotten with
+them, as a real server's would expire, and a reward that never comes costs no memory.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -54,10 +57,10 @@ MESSAGES = {"request": Question, "arm": Arm, "reward": Reward}
 
 
 class _Grounds(NamedTuple):
-    """What the observer needs to know of a choice. It travels beside the arm."""
+    """A choice, and what the observer needs to know of it. It travels beside the arm."""
 
     basis: Basis
-    leverage: float
+    kept: Kept
     fading: Summary | None
     """What the server held, if that loses weight while the arm travels."""
 
@@ -138,12 +141,14 @@ class ThinClient(AskingClient):
         return self._answer.body.arm, basis
 
     def defer(self, observation: int, sigma: float | None) -> tuple[Callable[[float], object], float]:
-        request = self._answer.body.request
+        request, kept = self._answer.body.request, self._answer.beside.kept
 
         def report(reward: float) -> None:
-            self.port.send(Message("reward", Reward(request, reward, sigma), carries=(observation,)))
+            self.port.send(
+                Message("reward", Reward(request, reward, sigma), carries=(observation,), beside=kept)
+            )
 
-        return report, self._parts.policy.weight(self._answer.beside.leverage, sigma)
+        return report, self._parts.policy.weight(kept.leverage, sigma)
 
     def learn(self, observation: int, reward: float, sigma: float | None) -> float:
         report, weight = self.defer(observation, sigma)
@@ -157,7 +162,6 @@ class DecidingServer(Server):
     def __init__(self, port: Port, parts: Parts) -> None:
         self.port, self._model = port, CentralModel(port, parts)
         self._versions = [0] * parts.layers
-        self._kept: dict[int, Kept] = {}  # by request, until its reward comes
 
     def receive(self, message: Message, sender: int) -> None:
         self._model.node = sender
@@ -165,15 +169,13 @@ class DecidingServer(Server):
             request, sent = message.body
             self._decide(sender, request, message.beside if sent is None else sent.astype(float, copy=False))
         else:
-            request, reward, sigma = message.body
-            kept = self._kept.pop(request)
+            (_, reward, sigma), kept = message.body, message.beside
             self._model.learn_late(kept, message.carries[0], sigma, reward)
             self._versions[kept.layer] = self.port.updated(kept.layer)
 
     def _decide(self, client: int, request: int, contexts: np.ndarray) -> None:
         model = self._model
         arm, (layer, _, _, known, logdet, _) = model.choose(contexts)
-        kept = self._kept[request] = model.keep()
         basis = Basis(layer, self.port.now, self._versions[layer], known, logdet, blank=False)
-        grounds = _Grounds(basis, kept.leverage, model.holds(layer) if model.parts.algebra.fades else None)
+        grounds = _Grounds(basis, model.keep(), model.holds(layer) if model.parts.algebra.fades else None)
         self.port.send(Message("arm", Arm(request, arm), beside=grounds), client)
