@@ -23,6 +23,7 @@ from netsim.report.figures.panels import Panels
 from netsim.report.figures.selection import nonzero, pinned
 from netsim.report.figures.together import staleness_column, three_panels
 from netsim.report.output.saving import FigureJob
+from netsim.report.prose.finding import at_points
 
 _MOST_PROTOCOLS = 4
 """That get a figure or panel each, where one shows only one."""
@@ -252,10 +253,12 @@ def _timed(study: Grid) -> str:
 
 
 def _counts_hits(study: Grid) -> bool:
-    """Whether the best arm always pays 1, as with ratings or labels. Reward then says more than regret."""
+    """Whether rewards are clicks, or the best arm always pays 1. Reward then says more than regret."""
     runs = study.runs[study.runs["status"] != "failed"]
     best = numbers(runs, "random_regret") + numbers(runs, "random_reward")
-    return bool(np.allclose(best, numbers(runs, "requests"), rtol=1e-9)) and study.occurs("random_reward")
+    clicks = numbers(runs, "base_click_rate").notna() | numbers(runs, "log_clicks").notna()
+    hits = clicks | np.isclose(best, numbers(runs, "requests"), rtol=1e-9)
+    return bool(hits.all()) and study.occurs("random_reward") and not study.unrankable
 
 
 def _each_setting(study: Grid) -> Jobs:
@@ -371,4 +374,12 @@ def figure_jobs(study: Grid) -> dict[str, list[FigureJob]]:
         "Clients": _clients,
         "Rounds and network": _network,
     }
-    return {title: list(jobs(study)) for title, jobs in sections.items()}
+    found = {title: list(jobs(study)) for title, jobs in sections.items()}
+    if study.unrankable:
+        doubt = f" The log cannot rank protocols by regret{at_points(study, sorted(study.unrankable))}."
+        for title in ("Regret, traffic and staleness", "Ranking", "Regret"):
+            found[title] = [
+                job._replace(caption=job.caption + doubt) if "regret" in job.title.lower() else job
+                for job in found[title]
+            ]
+    return found

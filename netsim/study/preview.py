@@ -9,6 +9,7 @@ from netsim.scenario.load import Study
 from netsim.study.duration import forecast, roughly
 from netsim.study.memory import estimate, workers_that_fit
 from netsim.study.plan import plan_jobs, plan_runs
+from netsim.study.stopping import has_refits, most_replicates
 from netsim.study.tune.space import tuning_notes
 
 _MOST_NOTES = 60
@@ -26,7 +27,7 @@ def preview(study: Study) -> Iterator[str]:
     runs = plan_runs(study)
     twins = sum(job.twin is not None for job in plan_jobs(study, runs))
     extra = f", and {'up to ' * bool(replicates.within)}{twins:,} twins for `explain`" if twins else ""
-    counts = replicates.min, replicates.max
+    counts = replicates.min, most_replicates(replicates, has_refits(study))
     made_of = f"{len(points):,} settings × {_span(counts)} replicates"
     yield f"{study.settings.name}: {_span(len(points) * each for each in counts)} runs ({made_of}){extra}"
     if replicates.within:

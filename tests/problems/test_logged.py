@@ -1,5 +1,7 @@
 """A log of actions, rewards and propensities as a bandit."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,8 @@ import netsim
 from netsim.core.settings import Cast
 from netsim.core.streams import Stream
 from netsim.problems.data.logged import Logged
+from netsim.scenario.load import load_study
+from netsim.study.preview import preview
 
 pytest.importorskip("sklearn")
 KEYS = {"type": "logged", "action": "item", "reward": "clicked", "propensity": "p", "features": ["age"]}
@@ -144,6 +148,7 @@ def test_the_open_bandit_samples_are_read_and_have_too_few_clicks(name, clicks):
     keys |= {"file": shared(f"data/clicks/{name}.csv.gz"), "features": ["user_feature_*"]}
     notes = said(Logged.model_validate(KEYS | keys))
     assert "10,000 rows, 34 actions" in notes and f"{clicks} clicks over 34 actions are too few" in notes
+    assert re.search(r"cannot rank protocols by regret: .* saves -?[\d.]+ ± [\d.]+%", notes)
 
 
 def test_one_file_gives_the_rewards_and_the_arrivals_with_or_without_users(tmp_path):
@@ -179,6 +184,7 @@ def test_a_study_on_a_weak_log_promises_no_more_than_its_report_gives(tmp_path):
     log(300, lambda ages: np.full((len(ages), 3), 0.2)).to_csv(tmp_path / "log.csv", index=False)
     scenario = {"clients": 2, "requests": 20, "problem": KEYS | {"file": str(tmp_path / "log.csv")}}
     scenario |= {"protocols": {"p": {"type": "linucb", "sharing": "none"}}, "replicates": {"within": "20%"}}
+    assert "5 to 20 replicates" in next(preview(load_study(scenario)))
     results = netsim.run(scenario, jobs=1)
     regret, said = results.runs.regret_offered, " ".join(netsim.findings(results).text)
     half = stats.t.ppf(0.975, 19) * regret.std() * np.sqrt(1 + 1 / 20)

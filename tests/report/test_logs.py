@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from report_support import LATENCY, planted
 from scipy import stats
+from support import SMALL
 
 import netsim
 from netsim.report import figures
 from netsim.report.analysis.grid import Grid
 from netsim.report.analysis.measures import CAUSES, GAP_CAUSES
+from netsim.report.contents import figure_jobs
 from netsim.report.output import tables
 
 LOG = {"log_rows": 9000, "log_clicks": 450, "log_policy_reward": 0.05, "log_ranks": True}
@@ -32,6 +34,7 @@ def test_the_click_rate_and_its_lifts_have_the_spread_of_the_refits_as_their_int
     (model,) = found.text[found.kind == "reward-model"]
     assert "fitted to a log of 9,000 rows and 450 clicks" in model and "saves 10.0 ± 2.0%" in model
     assert not found.text.str.contains("disagrees").any()
+    assert findings(log_policy_reward=0.052).text.str.contains("own policy had 5.00 ± 0.45%").any()
 
 
 def test_a_log_that_cannot_rank_gives_no_winner_and_no_lift():
@@ -86,3 +89,18 @@ def test_a_click_rate_says_that_unserved_requests_earn_nothing():
     said = findings(served=900, unserved=100).query("kind == 'lift'").text
     assert said.str.contains("It leaves 10% of requests unserved, and here they earn nothing").all()
     assert len(said) == 2
+
+
+@pytest.mark.parametrize("ranks", [True, False])
+def test_figures_show_the_lift_only_of_a_log_that_can_rank(ranks):
+    sections = figure_jobs(Grid(explained(ranks)))
+    assert any("over random play's" in job.title for job in sections["Regret"]) == ranks
+    assert {"The log cannot rank" in job.caption for job in sections["Ranking"]} == {not ranks}
+
+
+def test_clicks_are_drawn_over_random_plays():
+    def drawn(problem):
+        results = netsim.run(SMALL | {"requests": 20, "problem": SMALL["problem"] | problem}, jobs=1)
+        return any("over random play's" in job.title for job in figure_jobs(Grid(results))["Regret"])
+
+    assert drawn({"rewards": {"type": "clicks", "base_rate": 0.1}}) and not drawn({})

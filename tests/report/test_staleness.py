@@ -107,7 +107,10 @@ def test_late_rewards_are_told_from_unshared_data_and_only_where_there_are_any(r
     means, study = late.runs.query("protocol == 'fed'").mean(numeric_only=True), Grid(late)
     awaited, unshared = means["awaited_mean"], means["missing_mean"] - means["awaited_mean"]
     text = of_kind(late, "staleness").iloc[0]["text"]
-    assert f"{number(awaited)} still await their reward, and {number(unshared)} are not yet shared" in text
+    assert (
+        f"{number(awaited)} still await their reward or lost it in a crash, and {number(unshared)} are"
+        in text
+    )
     assert f"late rewards add {number(means['information_gap_feedback'])} nats to the gap" in text
     assert study.references == ["central"]
     for table, column in (

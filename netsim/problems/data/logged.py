@@ -62,8 +62,12 @@ class Logged(rows.TableProblem):
         yield from source.notes
         yield from rows.describe_clients(source.owners, len(log.rewards), cast)
         yield from action_log.doubts(log)
-        fit = f"on held-out rows the reward model saves {appraisal.skill:.2%} of a constant's loss"
-        yield fit if appraisal.ranks else Doubt(f"the log cannot rank protocols by regret: {fit}")
+        saved = f"{100 * appraisal.skill:.2f} ± {196 * appraisal.skill_error:.2f}%"  # a 95% interval
+        fit = f"on held-out rows the reward model saves {saved} of a constant's loss"
+        cause = "it must clearly beat both a constant and a model that ignores the action"
+        yield (
+            fit if appraisal.ranks else Doubt(f"the log cannot rank protocols by regret: {fit}, but {cause}")
+        )
 
     def task(self, cast: Cast) -> Task:
         log = self._source().log

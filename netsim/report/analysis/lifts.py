@@ -1,5 +1,6 @@
 """What protocols earn on a problem that was fitted to a log, beside uniform play and the log's policy."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy import special
 from netsim.report.analysis.grid import Cell, Grid
 from netsim.report.analysis.measures import Measure
 from netsim.report.analysis.statistics import LEVEL, Estimate
+
+_NORMAL = float(special.ndtri((1 + LEVEL) / 2))
 
 
 class Earnings(NamedTuple):
@@ -31,6 +34,14 @@ class ModelFit(NamedTuple):
     """Doubly robust, so it does not rest on the model."""
 
     @property
+    def click_rate(self) -> Estimate | None:
+        """The log's own. A few bootstrap samples would only come near it."""
+        if self.clicks is None:
+            return None
+        rate = self.clicks / self.rows
+        return Estimate(rate, _NORMAL * math.sqrt(rate * (1 - rate) / self.rows), self.rows)
+
+    @property
     def measure(self) -> Measure:
         """What a reward for each request is called."""
         return Measure("rate", "mean reward") if self.clicks is None else Measure("rate", "click rate", "%")
@@ -47,7 +58,7 @@ def fit_of(study: Grid, cell: Cell) -> ModelFit:
     rows, clicks = fact("log_rows"), fact("log_clicks")
 
     def normal(column: str, error: str) -> Estimate:
-        return Estimate(fact(column), float(special.ndtri((1 + LEVEL) / 2)) * fact(error), round(rows))
+        return Estimate(fact(column), _NORMAL * fact(error), round(rows))
 
     return ModelFit(
         round(rows),

@@ -31,7 +31,7 @@ def _model(study: Grid, cells: list[Cell], fit: ModelFit) -> Finding:
         f"On held-out rows it saves {_SHARE.text(fit.skill)} of the {loss} of a constant.",
         f"It gives uniform play a {rate.name} of {rate.text(earned.uniform)}; the log itself, weighted by "
         f"its propensities, gives {rate.text(fit.uniform)}.",
-        f"The log's own policy had {rate.text(earned.policy)}.",
+        f"The log's own policy had {rate.text(fit.click_rate or earned.policy)}.",
     ]
     if cells[0].point in study.unrankable:
         said.append(f"The log cannot tell any protocol's {rate.name} or lift. It still tells their traffic.")

@@ -90,7 +90,10 @@ class _Writer:
         if self.late:
             unshared = describe("missing_mean").text(self.mean("missing_mean") - self.mean("awaited_mean"))
             awaited = self.rough("awaited_mean")
-            said.append(f"Of those, {awaited} still await their reward, and {unshared} are not yet shared.")
+            lost = " or lost it in a crash" if self.mean("observations_lost") > 0 else ""
+            said.append(
+                f"Of those, {awaited} still await their reward{lost}, and {unshared} are not yet shared."
+            )
         if self.has("age_mean_s") and not self.silent:
             tail = f", and {self.rough('age_p99_s')} at the 99th percentile" if self.has("age_p99_s") else ""
             said.append(f"Its snapshot's age is {self.rough('age_mean_s')} on average{tail}.")

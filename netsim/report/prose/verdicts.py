@@ -181,7 +181,7 @@ def _change(study: Grid, change: Crossover) -> Finding:
 
 def verdicts(study: Grid, goal: Goal) -> Iterator[Finding]:
     """Wins, draws, points with one protocol or none, and changes of the lead."""
-    held = [contest for contest in contests(study, goal) if contest.point not in study.unrankable]
+    held = contests(study, goal)
     if study.unrankable:
         cause = "its model is not clearly better than a constant, or than one that ignores the action"
         claim = f"No protocol is ranked{at_points(study, sorted(study.unrankable))}."
