@@ -19,7 +19,7 @@ class Setting(NamedTuple):
     common: dict = {}  # noqa: RUF012
     """Keys of every protocol that does not give its own."""
     replicates: int = 16
-    compact_replicates: int = 6
+    compact_replicates: int = 4
     """For the rivals with `compact`."""
 
 
@@ -51,17 +51,17 @@ def settings(movielens: Path | None, log: Path | None, round_trips: Path | None)
         "d25-1s": Setting(_scenario(_linear(25), "1 s"), 0.4, TUNED["d25-1s"]),
         "dropout": Setting(_scenario(_linear(), availability=outages), 0.4, TUNED["dropout"]),
         "visits": Setting(_scenario(_linear(), **visitors), 0.8, TUNED["visits"], FETCHING),
-        "drift": Setting(_scenario(switching), 0.3, TUNED["drift"], {"half_life": "0.5 s"}),
-        "partial": Setting(_scenario(partial), 0.15, TUNED["partial"]),
-        "fixed": Setting(_scenario(fixed), 0.8, TUNED["fixed"]),
+        "drift": Setting(_scenario(switching), 0.3, TUNED["drift"], {"half_life": "0.5 s"}, 8),
+        "partial": Setting(_scenario(partial), 0.15, TUNED["partial"], {}, 12),
+        "fixed": Setting(_scenario(fixed), 0.8, TUNED["fixed"], {}, 12),
     }
     if movielens:
         movies = {"type": "movielens", "folder": str(movielens.absolute())}
-        found["movielens"] = Setting(_scenario(movies), 0.15, TUNED["movielens"])
+        found["movielens"] = Setting(_scenario(movies), 0.15, TUNED["movielens"], {}, 8)
     if log and round_trips:
         real = _real(log.absolute(), round_trips.absolute())
-        found["real"] = Setting(real, 0.15, ON_THE_LOG, {}, 5, 5)
-        found["real-fetch"] = Setting(real, 0.15, FETCHING_ON_THE_LOG, FETCHING, 5, 5)
+        found["real"] = Setting(real, 0.15, ON_THE_LOG, {}, 5)
+        found["real-fetch"] = Setting(real, 0.15, FETCHING_ON_THE_LOG, FETCHING, 5)
     return found | _variants(found["d10"])
 
 
@@ -86,6 +86,6 @@ def _variants(base: Setting) -> dict[str, Setting]:
         "tcp": {"network": base.scenario["network"] | {"transport": "tcp", "loss": 0.02}},
     }
     return {
-        name: base._replace(scenario=base.scenario | change, replicates=8, compact_replicates=0)
+        name: base._replace(scenario=base.scenario | change, replicates=5, compact_replicates=0)
         for name, change in changes.items()
     }
