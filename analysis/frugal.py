@@ -52,7 +52,7 @@ def needed(sent: np.ndarray, regrets: np.ndarray, regret: float) -> float:
     Both ends favour the rivals. If none reaches the regret, it is the bytes of the one that comes nearest.
     If even the cheapest does, it is 0.
     """
-    order = np.argsort(sent)
+    order, sent = np.argsort(sent), np.maximum(sent, 1)  # a rival may send nothing
     front = order[regrets[order] <= np.minimum.accumulate(regrets[order])][::-1]
     return float(
         np.exp(np.interp(np.log(regret), np.log(regrets[front]), np.log(sent[front]), right=-np.inf))
