@@ -9,6 +9,7 @@ from support import ROOT
 import netsim
 from netsim.core.shipped import shipped
 from netsim.engine.simulation import simulate
+from netsim.network.transports.simple import UNLIKE_TCP
 from netsim.scenario.load import load_study
 from netsim.study.workers.job import build_setup
 
@@ -20,12 +21,11 @@ AS_RELEASED = {"mobile": {"network.transport": None}}
 
 
 def fingerprints(name, overrides=()):
-    """Of each protocol's first replicate, at the last point of the sweep."""
+    """Of each protocol's first replicate, at the last point of the sweep. None as shipped may need `tcp`."""
     last = {point.protocol: point.settings for point in load_study(name, overrides).points}
-    return {
-        label: simulate(build_setup(settings, 0), lambda *table: None)["fingerprint"]
-        for label, settings in last.items()
-    }
+    runs = {label: simulate(build_setup(one, 0), lambda *table: None) for label, one in last.items()}
+    assert overrides or not any(UNLIKE_TCP in (run["warning"] or "") for run in runs.values())
+    return {label: run["fingerprint"] for label, run in runs.items()}
 
 
 @pytest.mark.parametrize("name", shipped())
