@@ -176,7 +176,7 @@ def main() -> None:
         parser.error(f"there is no part '{unknown.pop()}'")
     for name in options.parts or PARTS:
         for label, figure in PARTS[name](options):
-            print(f"{label:<42} {figure}", flush=True)
+            print(f"{label:<48} {figure}", flush=True)
 
 
 if __name__ == "__main__":

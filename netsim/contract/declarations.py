@@ -72,6 +72,8 @@ class Effort(NamedTuple):
     """The messages that a return from a crash costs."""
     layers: int = 0
     """The linear models that a decision may consult."""
+    solves: int = 0
+    """The matrices that are solved anew for each request, as for a personal model."""
     fades: bool = False
     """Whether statistics do, which each request pays for."""
     rounded: bool = False

@@ -32,6 +32,7 @@ _REQUEST, _WITH_CONTEXTS = 5e-6, 10e-6
 _FEATURE = 5e-9  # of a context, drawn
 _SCORED = 0.1e-9  # for each arm, and each entry of each layer's matrix
 _FADING = _LATE_REWARD = 20e-6  # of a request
+_SOLVE = 40e-6  # by NumPy, for a request
 _MESSAGE, _MATRIX = 25e-6, 8e-6
 _SOLVED = 0.2e-9  # times the dimension cubed; a message seldom changes more than one layer
 _ROUNDED, _ROUNDED_ENTRY = 150e-6, 1e-6  # of a message, and of each entry of its matrix
@@ -108,6 +109,7 @@ def _costs(settings: RunSettings) -> Iterator[Cost]:
         task.dimension
     )
     sizes = f" of {task.arms:,} arms in {task.dimension:,} dimensions" * (each > 4 * _WITH_CONTEXTS)
+    each += effort.solves * (_SOLVE + _SOLVED * task.dimension**3)
     each += _FADING * effort.fades + _LATE_REWARD * bool(settings.feedback)
     yield Cost(
         _RUN + _CLIENT * min(cast.clients, requests) + each * requests,

@@ -144,7 +144,7 @@ def test_a_run_that_fails_or_dies_leaves_the_cluster_working(dask, tmp_path):
     (tmp_path / "cues" / "30").write_text("die")
     runs = on(dask, scenario, tmp_path / "out").results.runs
     assert list(runs["status"]) == ["failed", "ok", "failed"]
-    assert runs["reason"][0] == "RuntimeError: no route"
+    assert runs["reason"][0].startswith("RuntimeError: no route (at cued.py:")
     assert "worker process died" in runs["reason"][2]
     assert dask.workers[1].poll() is None
 
