@@ -104,3 +104,10 @@ def test_clicks_are_drawn_over_random_plays():
         return any("over random play's" in job.title for job in figure_jobs(Grid(results))["Regret"])
 
     assert drawn({"rewards": {"type": "clicks", "base_rate": 0.1}}) and not drawn({})
+
+
+def test_a_doubtful_lead_asks_for_a_longer_log():
+    row = LOG | {"reward": 60.0, "random_reward": 40.0}
+    results = planted({label: row | {"regret_offered": 200} for label in "abc"}, noise=0)
+    results.runs["regret_offered"] += np.concatenate([np.zeros(8), *[2.9 + np.resize([1, -1], 8)] * 2])
+    assert "; a longer log could tell" in netsim.findings(results).text[0]

@@ -65,7 +65,8 @@ class Labelled(rows.TableProblem):
     def task(self, cast: Cast) -> Task:
         examples = _read(self.file, self)
         dimension = examples.arms * examples.features.values.shape[1]
-        return Task(cast.clients, cast.requests, examples.arms, dimension, {"noise": 0.5})
+        facts = {"noise": 0.5, **rows.made_from(examples.features.values)}
+        return Task(cast.clients, cast.requests, examples.arms, dimension, facts)
 
     def world(self, cast: Cast, stream: Stream) -> World:
         examples = _read(self.file, self)

@@ -73,6 +73,7 @@ class Logged(rows.TableProblem):
         log = self._source().log
         dimension = _arms(log).shape[1] * log.users.shape[1]
         facts = CLICK_FACTS if log.clicks else {"noise": float(log.rewards.std())}
+        facts = facts | rows.made_from(log.users)
         return Task(cast.clients, cast.requests, len(log.names), dimension, facts)
 
     def world(self, cast: Cast, stream: Stream) -> World:

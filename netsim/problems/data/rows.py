@@ -88,6 +88,11 @@ def contexts(users: np.ndarray, arms: np.ndarray) -> np.ndarray:
     return (arms[None, :, :, None] * users[:, None, None, :]).reshape(len(users), len(arms), -1)
 
 
+def made_from(users: np.ndarray) -> dict[str, int]:
+    """For `Task.facts`: how many of the user's numbers, less the constant, give all a request's contexts."""
+    return {"user_features": users.shape[1] - 1}
+
+
 def describe_clients(owners: Owners | None, rows: int, cast: Cast) -> Iterator[str]:
     """What `netsim check` says of whose rows are whose. Raises if the clients cannot all have some."""
     if owners is None:

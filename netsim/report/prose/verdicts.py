@@ -94,7 +94,8 @@ def _open_question(study: Grid, goal: Goal, first: Cell, second: Cell) -> str:
     if rival != second:
         clear = goal.score.text(study.difference(goal.score.column, second, first))
         lead = f"is {clear} below {second.name}, but"
-    advice = "; more replicates could tell" if gap.excludes_zero else ""
+    more = "a longer log" if study.resampled else "more replicates"
+    advice = f"; {more} could tell" if gap.excludes_zero else ""
     return f"{first.name} {lead} {goal.score.text(gap)} below {rival.name}, {doubt(gap)}{advice}."
 
 

@@ -106,3 +106,12 @@ def test_keys_that_do_not_apply_are_named():
         "protocols.p.codec",
         "protocols.p.on_join",
     ]
+
+
+@pytest.mark.parametrize("contexts", ["client", "server"])
+def test_uploading_contexts_that_a_table_expands_is_warned_of(tmp_path, contexts):
+    pd.DataFrame({"x": range(30), "kind": list("abc") * 10}).to_csv(tmp_path / "t.csv", index=False)
+    problem = {"type": "labelled", "file": str(tmp_path / "t.csv"), "label": "kind"}
+    study = load_study(SMALL | {"problem": problem, "protocols": {"p": on_server(contexts=contexts)}})
+    warned = "uploads 18 numbers, all made from 1 of the user's" in " ".join(study.warnings)
+    assert warned == (contexts == "client")

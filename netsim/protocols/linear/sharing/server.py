@@ -18,9 +18,9 @@ import numpy as np
 from netsim.contract.asking import AskingClient, WaitOutcome
 from netsim.contract.declarations import Choice, Effort
 from netsim.contract.messages import Message
-from netsim.contract.nodes import Basis, Deployment, Port, Server
+from netsim.contract.nodes import Basis, Deployment, Port, Server, Task
 from netsim.core.errors import InputError
-from netsim.core.settings import Period
+from netsim.core.settings import Doubt, Period
 from netsim.core.unused import Unused
 from netsim.protocols.linear.client import Kept
 from netsim.protocols.linear.codecs.base import Codec
@@ -78,6 +78,14 @@ class OnServer(BaseSharing):
         elif not isinstance(codec, Float64 | Float32):
             raise InputError(
                 "is for statistics, and `sharing: server` sends contexts. Write float64 or float32", "codec"
+            )
+
+    def doubts(self, task: Task) -> Iterator[Doubt]:
+        """Of traffic that no real app would have."""
+        if self.contexts == "client" and (own := task.facts.get("user_features")) is not None:
+            yield Doubt(
+                f"each request uploads {task.arms * task.dimension:,} numbers, all made from {own:,} "
+                "of the user's. An app would send only those, so `contexts: server` is nearer to its traffic"
             )
 
     def codec_choices(self) -> list[Choice]:
