@@ -22,7 +22,7 @@ from netsim.protocols.linear.learners.base import AnyLearner
 from netsim.protocols.linear.merge import AnyMerge
 from netsim.protocols.linear.part import Part
 from netsim.protocols.linear.parts import Parts
-from netsim.protocols.linear.personal import Personal, Personalised
+from netsim.protocols.linear.personal import Personal, Personalised, solves_a_request
 from netsim.protocols.linear.sharing.base import AnySharing, Outlook
 from netsim.protocols.linear.sharing.server import OnServer
 from netsim.protocols.linear.sharing.solo import Alone, Central
@@ -127,7 +127,9 @@ class LinearProtocol(Protocol):
         layers = 1 + math.ceil(math.log2(task.dimension)) * self.learner.layered
         faded = task.dimension * math.log(2) * pace.span * SECOND / (self.half_life or math.inf)
         effort = self.sharing.expected_effort(Outlook(task, pace, layers, most_gain(task) + faded))
-        return effort._replace(layers=layers, fades=bool(faded), rounded=isinstance(self.codec, Compact))
+        solves = 0 if isinstance(self.sharing, Alone) else solves_a_request(self.personal)
+        rounded = isinstance(self.codec, Compact)
+        return effort._replace(layers=layers, solves=solves, fades=bool(faded), rounded=rounded)
 
     def deploy(self, task: Task, stream: Stream) -> Deployment:
         conservative = not self.sharing.sends or (self.codec.conservative and not self.merge)
