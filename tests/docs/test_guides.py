@@ -87,7 +87,9 @@ def test_a_report_from_your_own_logs(capsys):
 def test_from_a_log_and_ping_to_a_recommendation(capsys):
     pytest.importorskip("optuna", reason="needs the tune extra")
     log, ping = samples("recommendation")
-    rows = (f"{time:%Y-%m-%dT%H:%M:%SZ},phone-{client}\n" for client, time in visits(200, 40, gap_s=6))
+    # Many brief visitors, and one regular who could not afford to ask the server every time.
+    requests = sorted([*visits(160, 40, gap_s=6), *visits(40, 1, gap_s=24)], key=lambda visit: visit[1])
+    rows = (f"{time:%Y-%m-%dT%H:%M:%SZ},phone-{client}\n" for client, time in requests)
     Path("requests.csv").write_text(log + "".join(rows))
     Path("ping").mkdir()
     Path("ping/phone-1.txt").write_text(ping)

@@ -114,8 +114,12 @@ def name_of(tuning: Tuning, runs: pd.DataFrame) -> str:
     """A rival's name, which cannot be taken for the recommendation's."""
     first = runs.iloc[0]
     if first["protocol"] != tuning.chosen["protocol"].iloc[0]:
-        return title(runs) if first["values"] else first["protocol"]
-    return f"the same protocol with {first['values']}" if first["values"] else "the setting that you wrote"
+        return title(runs) if tuning.tried[first["protocol"]] else first["protocol"]
+    return (
+        f"the same protocol with {first['values']}"
+        if first["values"]
+        else "the same protocol as you wrote it"
+    )
 
 
 def versus(tuning: Tuning, one: Comparison) -> tuple[str, str]:
