@@ -26,6 +26,10 @@ import os, re, sys
 def about(module, send):
     return os.getpid(), os.getppid(), module in sys.modules
 
+def draw(send):
+    import numpy
+    return numpy.random.random()
+
 def leave(status, send):
     os._exit(status)
 
@@ -61,6 +65,16 @@ def test_a_worker_is_forked_with_its_imports_done_and_its_death_is_its_own(calls
         third = pool.call(calls.about, "colorsys")[0]
     assert len({first, second, third}) == 3
     assert not any(map(psutil.pid_exists, (first, second, third, parent)))
+
+
+def test_forked_workers_do_not_repeat_each_others_draws_from_numpys_global_generator(calls):
+    with ForkServer() as server:
+        draws = set()
+        for _ in range(2):
+            with closing(ProcessPool(server, ["numpy.random"])) as pool:
+                assert pool.call(calls.about, "numpy.random")[1] != os.getpid()
+                draws.add(pool.call(calls.draw))
+    assert len(draws) == 2
 
 
 @pytest.mark.parametrize("module", ["threaded", "no_such_module"])

@@ -155,6 +155,8 @@ def _fork(requests: socket.socket, channel: int) -> int | None:
     try:
         requests.close()
         gc.enable()
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed()  # or a plugin's own draws would be the same in every worker
         os.set_inheritable(channel, False)
         serve(os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb"))
     except BaseException:
