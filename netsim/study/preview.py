@@ -27,7 +27,7 @@ def preview(study: Study) -> Iterator[str]:
     runs = plan_runs(study)
     twins = sum(job.twin is not None for job in plan_jobs(study, runs))
     extra = f", and {'up to ' * bool(replicates.within)}{twins:,} twins for `explain`" if twins else ""
-    counts = replicates.min, most_replicates(replicates, has_refits(study))
+    counts = fewest, most = replicates.min, most_replicates(replicates, has_refits(study))
     made_of = f"{len(points):,} settings × {_span(counts)} replicates"
     yield f"{study.settings.name}: {_span(len(points) * each for each in counts)} runs ({made_of}){extra}"
     if replicates.within:
@@ -40,9 +40,9 @@ def preview(study: Study) -> Iterator[str]:
     )
     first = forecast(study, plan_jobs(study, [run for run in runs if run.replicate < replicates.min]))
     yield f"  time: {first.in_words(workers)}"
-    if replicates.min < replicates.max:
-        most = first._replace(total=first.total * replicates.max / replicates.min).wall(workers)
-        yield f"  time if every point needs {replicates.max:,} replicates: about {roughly(most)}"
+    if fewest < most:
+        longest = first._replace(total=first.total * most / fewest).wall(workers)
+        yield f"  time if every point needs {most:,} replicates: about {roughly(longest)}"
     types = {point.protocol: point.settings.protocol.type for point in points}
     for label, count in Counter(point.protocol for point in points).items():
         yield f"  protocol {label} ({types[label]}): {_span(count * each for each in counts)} runs"

@@ -184,7 +184,8 @@ def test_a_study_on_a_weak_log_promises_no_more_than_its_report_gives(tmp_path):
     log(300, lambda ages: np.full((len(ages), 3), 0.2)).to_csv(tmp_path / "log.csv", index=False)
     scenario = {"clients": 2, "requests": 20, "problem": KEYS | {"file": str(tmp_path / "log.csv")}}
     scenario |= {"protocols": {"p": {"type": "linucb", "sharing": "none"}}, "replicates": {"within": "20%"}}
-    assert "5 to 20 replicates" in next(preview(load_study(scenario)))
+    said = "\n".join(preview(load_study(scenario)))
+    assert "5 to 20 replicates" in said and "if every point needs 20 replicates" in said
     results = netsim.run(scenario, jobs=1)
     regret, said = results.runs.regret_offered, " ".join(netsim.findings(results).text)
     half = stats.t.ppf(0.975, 19) * regret.std() * np.sqrt(1 + 1 / 20)
