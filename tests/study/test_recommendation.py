@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from dataclasses import fields
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,9 @@ from tuning_support import BASE, FIXED, tuner
 
 import netsim
 from netsim.report.analysis.statistics import paired
+from netsim.report.tuning.cautions import _near_miss
 from netsim.report.tuning.comparisons import comparisons
+from netsim.report.tuning.record import Pick, Tuning
 from netsim.scenario.load import load_study
 from netsim.study.tune.bench import Measurement, Setting
 from netsim.study.tune.edge import Probe, next_position
@@ -254,6 +257,18 @@ def test_one_error_rate_holds_for_all_rivals():
         )
         wrong += any(one.clear for one in comparisons(planted))
     assert wrong <= 0.05 * reports + 2 * math.sqrt(reports * 0.05 * 0.95)
+
+
+@pytest.mark.parametrize(("regret", "warned"), [(40.0, True), (60.0, False)])
+def test_a_finalist_that_just_missed_is_named_if_it_had_under_half_the_regret(regret, warned):
+    runs = pd.DataFrame({"setting": [0, 0, 1, 1], "bytes_per_s": [80.0, 90.0, 95.0, 104.0]})
+    runs = runs.assign(protocol="p", stage="final", status="ok", regret_offered=[100, 100, regret, regret])
+    runs["values"] = ["threshold 2"] * 2 + ["threshold 1"] * 2
+    known = {"runs": runs, "demands": read_demands("100 B/s", "client"), "score": "regret_offered"}
+    known |= {"pick": Pick(0, "fedlinucb", {}, []), "fits": True}
+    said = " ".join(_near_miss(Tuning(**dict.fromkeys(field.name for field in fields(Tuning)) | known)))
+    assert bool(said) == warned
+    assert all(part in said for part in ("threshold 1", "1 of 2 runs fitted", "104")) == warned
 
 
 def test_flags_are_read_in_their_columns_units():
