@@ -1,4 +1,4 @@
-"""`sharing: priced`: a message is sent when the decisions that it would change are worth its price.
+"""`sharing: priced`: a message is held back until the regret that it should save exceeds its price.
 
 The *loss* of deciding on θ' in place of θ is 1 - cos(θ, θ'). A client's *share* of all requests is
 (c + 1) / (N + M), if c of the server's N observations are its own. Requests are reckoned from counts
@@ -43,7 +43,7 @@ _REVIEWED = 64  # clients after each upload, which bounds its cost
 
 
 class Priced(BaseSharing):
-    """`price` is what a message must save, in requests' worth of the best arm's reward."""
+    """`price` is the least expected gain of a message, where 1 is the best arm's reward in one request."""
 
     takes_layers: ClassVar[bool] = False  # the loss is that of one estimate
     price: Annotated[float, Field(ge=1e-9, le=1e12)] = 0.1
@@ -95,8 +95,8 @@ class PricedClient(Uploader, EagerClient):
     def due(self) -> bool:
         """The *reach* is everybody's requests since its last upload: as many may gain from this one.
 
-        The *discount* is for what the others have probably sent in step with its own unanswered uploads.
-        So it backs off on a slow or broken link, without measuring the link.
+        The *discount* assumes that every other client has as much under way as this one, for its share.
+        Uploads therefore thin out while no download comes.
         """
         theta, fresh = self.fit(0).matrix[:, -1], self.fresh[0].count
         length = math.sqrt(theta @ theta)
