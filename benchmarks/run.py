@@ -78,7 +78,7 @@ def scale(options: argparse.Namespace) -> Figures:
         taken = probe(options, f"clients={clients}", "requests=1000000", "replicates=1", DROPOUT)
         yield (
             f"{clients:,} clients, a million requests",
-            f"{taken['wall']:.0f} s, {taken['peak'] / 1e6:,.0f} MB",
+            f"{taken['cpu']:.0f} s, {taken['peak'] / 1e6:,.0f} MB",
         )
 
 
