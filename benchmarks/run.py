@@ -124,7 +124,7 @@ def transport(options: argparse.Namespace) -> Figures:
 def waiting(options: argparse.Namespace) -> Figures:
     from waiting import measure
 
-    yield from measure(min(options.turns, 3))
+    yield from measure(min(options.turns, 7))
 
 
 def growth(options: argparse.Namespace) -> Figures:

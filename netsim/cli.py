@@ -4,6 +4,8 @@ import gc
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +31,17 @@ Overrides = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Processes to use.  [default: one a core]")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make many objects and no garbage, so the collector need never search them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _version(wanted: bool) -> None:
@@ -62,16 +75,18 @@ def run(
     from netsim.study.workers.fork_server import head_start
 
     with head_start(jobs, runs=scheduler is None, figures=not no_report) as server:
-        from netsim.scenario.load import load_study
+        with _importing():
+            from netsim.scenario.load import load_study
 
         study = load_study(scenario, overrides)
         # Now, while there is time to stop.
         warnings = [f"Warning: {text}" for text in study.warnings]
         remark(*study.readings(), *warnings)
 
-        from netsim.study.progress_bar import progress_bar
-        from netsim.study.runner import run_study
-        from netsim.study.terminal import show_outcome
+        with _importing():
+            from netsim.study.progress_bar import progress_bar
+            from netsim.study.runner import run_study
+            from netsim.study.terminal import show_outcome
 
         with progress_bar(study.settings.name) as progress:
             outcome = run_study(

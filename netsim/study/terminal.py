@@ -10,16 +10,16 @@ from rich.table import Table
 from rich.text import Text
 
 from netsim.core.printing import remark, say, visible
-from netsim.results.results import Results
+from netsim.report.analysis.grid import Grid
+from netsim.report.output.summary import summary_table
+from netsim.report.prose.findings import headlines
 from netsim.study.runner import Outcome
 
 _MOST_ROWS = 60
 
 
-def _show_summary(results: Results) -> None:
-    from netsim.report.output.summary import summary_table
-
-    summary = summary_table(results)
+def _show_summary(study: Grid) -> None:
+    summary = summary_table(study)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for position, name in enumerate(summary.columns):
         table.add_column(Text(visible(name)), justify="right" if position else "left", overflow="fold")
@@ -38,12 +38,10 @@ def show_outcome(outcome: Outcome, traces: bool, remarked: Collection[str]) -> N
 
     What was `remarked` at the start is not said again, unless the standard output goes elsewhere.
     """
-    from netsim.report.prose.findings import headlines
-
     results = outcome.results
-    _show_summary(results)
+    _show_summary(study := Grid(results))
     seen = remarked if os.path.sameopenfile(1, 2) else ()
-    say(*(line for line in headlines(results) if line not in seen), "")
+    say(*(line for line in headlines(study) if line not in seen), "")
     statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(results.runs["status"]).items())
     say(f"Runs: {statuses}" + (f" ({outcome.reused:,} already done)" if outcome.reused else ""))
     say(f"Results: {results.folder}")

@@ -12,7 +12,7 @@ class Drawing(NamedTuple):
     png: bytes
     pdf: bytes
     preview: str
-    """A lighter PNG for a page, in base64."""
+    """The PNG for a page, in base64. It is lighter if the file is heavy."""
     size: tuple[int, int]
     wide: bool
     """Whether it has panels side by side, and takes a page's whole width."""

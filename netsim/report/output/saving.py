@@ -23,7 +23,10 @@ from netsim.report.figures.style import WIDTH, blank, theme
 from netsim.report.output.drawing import Drawing
 
 _DPI = 220
+_HEAVY_BYTES = 100_000
 _COMMON = frozenset([*map(chr, range(0x20, 0x7F)), *"\n±×°µ–−…↑↓"])
+_SLOW_TABLES = ["FFTM", "MATH", "GDEF", "GPOS", "GSUB"]
+"""Parts of the font that those characters do without. Their kerning is in a plainer table too."""
 
 
 class FigureJob(NamedTuple):
@@ -39,12 +42,12 @@ class FigureJob(NamedTuple):
 def _small_font(whole: str) -> Path:
     """The font with its common characters only. Each PDF embeds a part, which is slow from the whole."""
     characters = "".join(sorted(_COMMON))
-    digest = hashlib.sha256(Path(whole).read_bytes() + characters.encode()).hexdigest()
+    digest = hashlib.sha256(Path(whole).read_bytes() + repr((characters, _SLOW_TABLES)).encode()).hexdigest()
     small = Path(get_cachedir(), f"netsim-{digest[:16]}.ttf")
     if small.exists():
         return small
-    options = subset.Options(layout_features=["kern"], name_IDs=["*"], glyph_names=True, hinting=False)
-    options.drop_tables += ["FFTM", "MATH"]
+    options = subset.Options(legacy_kern=True, name_IDs=["*"], glyph_names=True, hinting=False)
+    options.drop_tables += _SLOW_TABLES
     with subset.load_font(whole, options) as font:
         cutter = subset.Subsetter(options)
         cutter.populate(text=characters)
@@ -53,8 +56,16 @@ def _small_font(whole: str) -> Path:
     return draft.replace(small)
 
 
+def _preview(image: Image.Image, png: io.BytesIO) -> str:
+    """The picture for a page, in base64. A heavy one is cut to 255 colours, which is slow."""
+    if png.tell() > _HEAVY_BYTES:
+        png = io.BytesIO()
+        image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "png")
+    return base64.b64encode(png.getvalue()).decode()
+
+
 def _saved(job: FigureJob, figure: Figure) -> Drawing:
-    png, pdf, light = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    png, pdf = io.BytesIO(), io.BytesIO()
     figure.set_dpi(_DPI)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
@@ -69,10 +80,8 @@ def _saved(job: FigureJob, figure: Figure) -> Drawing:
         rare |= set(text.get_text()) - _COMMON
     missing = frozenset(sign for sign in rare if not font_manager.get_font(whole).get_char_index(ord(sign)))
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(light, "png")
-    preview = base64.b64encode(light.getvalue()).decode()
     words, wide = (job.name, job.title, job.caption), figure.get_figwidth() > 1.2 * WIDTH
-    return Drawing(*words, png.getvalue(), pdf.getvalue(), preview, image.size, wide, missing)
+    return Drawing(*words, png.getvalue(), pdf.getvalue(), _preview(image, png), image.size, wide, missing)
 
 
 def render(job: FigureJob) -> Drawing | None:

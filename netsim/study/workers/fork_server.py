@@ -29,21 +29,26 @@ from netsim.study.workers.serving import serve
 from netsim.study.workers.spawning import spawn
 
 _LONGEST_REQUEST = 1 << 16
+_NEXT_FORK_MS = 20
+"""Forks are asked for one after another. An import between two would hold up the second."""
 
 # In the order of their imports, so that no step holds up a fork for long.
 FOR_RUNS = (
     "numba",
     "netsim.study.workers.job",
     "filelock",
-    "pandas",
-)  # PyArrow imports pandas for its first array
+    "pandas",  # PyArrow imports it for its first array
+    "numba.np.arrayobj",  # Numba imports it to load a kernel
+)
 FOR_FIGURES = (
     "pandas",
     "scipy.special",
     "pyarrow.dataset",
     "matplotlib",
+    "matplotlib.text",
     "matplotlib.axes",
     "matplotlib.figure",
+    "fontTools.varLib",
     "matplotlib.backends.backend_pdf",
     "netsim.report.contents",
     "netsim.study.workers.drawing",
@@ -140,10 +145,10 @@ class Forked:
         return self._status
 
 
-def _readable(channel: Any) -> bool:
+def _readable(channel: Any, patience_ms: int = 0) -> bool:
     watch = select.poll()
     watch.register(channel, select.POLLIN)
-    return bool(watch.poll(0))
+    return bool(watch.poll(patience_ms))
 
 
 def _fork(requests: socket.socket, channel: int) -> int | None:
@@ -186,6 +191,7 @@ def main() -> NoReturn:
                 os.close(descriptors[0])
                 workers |= {pid} if pid else set()
                 requests.send(pickle.dumps(pid))
+                _readable(requests, _NEXT_FORK_MS)
             else:
                 os.kill(subject, signal.SIGKILL)  # a worker that has ended keeps its status
                 workers.remove(subject)

@@ -99,7 +99,7 @@ class ProcessPool:
         """End every process, busy or not."""
         with self._lock:
             self._closed = True
-            for process in self._busy:
+            for process in (*self._busy, *self._idle):  # so that they end side by side
                 process.kill()
             while self._idle:
                 self._idle.pop().close()
