@@ -1,7 +1,8 @@
 """Whether a run's cost grows faster than its job: ten times the requests, for each way of sharing.
 
 Thresholds are at their lowest, so that every request makes traffic and an overloaded queue only grows.
-Only the simulation is timed, since the fixed cost of a command would flatter the ratio.
+Only the simulation is timed, since the fixed cost of a command would flatter the ratio. The short run is
+timed ten times over, so that both sizes meet as much of the machine's noise.
 """
 
 import time
@@ -38,8 +39,10 @@ NETWORKS: dict[str, dict[str, Any]] = {
 }
 
 
-def _cost(protocol: dict[str, Any], network: dict[str, Any], requests: int) -> tuple[float, int]:
-    """A run's processor seconds, and its messages."""
+def _cost(
+    protocol: dict[str, Any], network: dict[str, Any], requests: int, runs: int = 1
+) -> tuple[float, int]:
+    """A run's processor seconds, as the mean of so many runs, and its messages."""
     scenario = {
         "clients": 5,
         "requests": requests,
@@ -48,19 +51,20 @@ def _cost(protocol: dict[str, Any], network: dict[str, Any], requests: int) -> t
         "network": {"latency": "10 ms"} | network,
         "protocols": {"only": {"type": "linear", "learner": "linucb"} | protocol},
     }
-    setup = build_setup(load_study(scenario).points[0].settings, 0)
+    settings = load_study(scenario).points[0].settings
+    setups = [build_setup(settings, 0) for _ in range(runs)]
     began = time.process_time()
-    row = simulate(setup, lambda table, columns: None)
-    return time.process_time() - began, row["messages"]
+    rows = [simulate(setup, lambda table, columns: None) for setup in setups]
+    return (time.process_time() - began) / runs, rows[0]["messages"]
 
 
 def measure(turns: int, sharings: list[str] | None = None) -> Iterator[tuple[str, str]]:
     """A label and a figure for each way of sharing and network. Messages explain only growth past ten."""
     for sharing in sharings or PROTOCOLS:
         for name, network in NETWORKS.items():
-            sizes = REQUESTS, 10 * REQUESTS
+            sizes = (REQUESTS, 10), (10 * REQUESTS, 1)
             _cost(PROTOCOLS[sharing], network, 50)  # which loads the kernels
-            costs = [[_cost(PROTOCOLS[sharing], network, size) for size in sizes] for _ in range(turns)]
+            costs = [[_cost(PROTOCOLS[sharing], network, *size) for size in sizes] for _ in range(turns)]
             (short, few), (long, many) = map(min, zip(*costs, strict=True))
             more = many / few if few else 0
             beyond = long / short / max(1, more / 10)
