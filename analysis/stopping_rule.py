@@ -14,11 +14,12 @@ import pandas as pd
 from scipy import stats
 
 import netsim
+from netsim.report.analysis.statistics import STOPPING_WIDENING
 from netsim.scenario.replicates import Replicates
 from netsim.study.stopping import stop
 
 RULE = {"min": 5, "max": 100, "within": 0.05}
-STUDIES = 4000
+STUDIES = 10_000
 POOL = 60
 POINT = "network.latency.median"
 
@@ -35,19 +36,24 @@ def coverage(studies: np.ndarray, truth: np.ndarray, least: float = RULE["min"])
     def count(values: np.ndarray) -> int:
         return stop(rule, lambda first: values[:, :first].tolist()).replicates
 
-    def covers(values: np.ndarray) -> np.ndarray:
-        return abs(values.mean(axis=-1) - truth) <= half_widths(values)
+    def misses(values: np.ndarray) -> np.ndarray:
+        """How far each mean is from the truth, in half widths of Student's interval."""
+        return abs(values.mean(axis=-1) - truth) / half_widths(values)
 
     counts = np.array([count(values) for values in studies])
-    covered = np.concatenate([covers(studies[counts == each, :, :each]) for each in np.unique(counts)])
-    fixed = covers(studies[..., : round(counts.mean())])
-    return {"replicates": counts.mean(), "covered %": 100 * covered.mean(), "if fixed %": 100 * fixed.mean()}
+    stopped = np.concatenate([misses(studies[counts == each, :, :each]) for each in np.unique(counts)])
+    return {
+        "replicates": counts.mean(),
+        "covered %": 100 * np.mean(stopped <= STOPPING_WIDENING),
+        "if not widened %": 100 * np.mean(stopped <= 1),
+        "if fixed %": 100 * np.mean(misses(studies[..., : round(counts.mean())]) <= 1),
+    }
 
 
 def planted(rng: np.random.Generator) -> pd.DataFrame:
     """One setting with a mean of 1: the worst case, since its own interval decides when to stop."""
     rows = []
-    for spread in (0.03, 0.07, 0.1, 0.2):
+    for spread in (0.03, 0.07, 0.1, 0.14, 0.2):
         shape = STUDIES, 1, int(RULE["max"])
         draws = {"normal": rng.standard_normal(shape), "exponential": rng.exponential(size=shape) - 1}
         for name, noise in draws.items():
@@ -73,7 +79,7 @@ def real(pool: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def fixed_count(pool: pd.DataFrame) -> int | None:
-    """The least count of replicates that brings every interval within the width."""
+    """The least count of replicates that brings every one of Student's intervals within the width."""
     firsts = (pool.to_numpy()[:, :count] for count in range(2, pool.shape[1] + 1))
     enough = (values for values in firsts if (half_widths(values) <= RULE["within"] * values.mean(1)).all())
     return next((values.shape[1] for values in enough), None)

@@ -58,6 +58,7 @@ def describe(study: Study, runs: list[PlannedRun]) -> dict[str, Any]:
         "protocols": {point.protocol: str(point.settings.protocol.type) for point in study.points},
         "aims": {point.protocol: point.settings.protocol.declared_aim() for point in study.points},
         "replays_data": any(point.settings.problem.replays_data() for point in study.points),
+        "stops_by_width": settings.replicates.within is not None,
         "axes": axes,
         "record": sorted(set(settings.record)),
         "explain": settings.explain,

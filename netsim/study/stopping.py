@@ -2,9 +2,10 @@
 
 1. A point starts with `min` replicates of each of its protocols and their settings.
 2. It is done when the 95% interval of each one's ranked measure is within `within` of its mean.
+   That interval is the report's, which is a tenth wider than Student's under this rule.
 3. Otherwise it goes on to the count that the spreads so far call for, but at most to twice its count.
 4. It stops at `max`, and at a failed run, until that has been tried again.
-5. Refits of a log have the wider intervals that the report gives them. They stop at 20, since all further
+5. Refits of a log have the yet wider intervals that the report gives them. They stop at 20, since all further
    ones would narrow those by less than a tenth.
 
 Each step reads only the first so many replicates. So the counts do not depend on the order in which runs
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.report.analysis.measures import describe, listed
-from netsim.report.analysis.statistics import estimate, refit_widening
+from netsim.report.analysis.statistics import STOPPING_WIDENING, estimate, refit_widening
 from netsim.scenario.load import Point, Study
 from netsim.scenario.replicates import Replicates
 from netsim.study.plan import PlannedRun
@@ -42,7 +43,7 @@ def _width(values: Sequence[float], refits: bool) -> float:
     found = estimate(values)
     if not found.half > 0:  # all alike, or too few to have an interval: more of them would not help
         return 0.0
-    half = found.half * refit_widening(found.size) if refits else found.half
+    half = found.half * STOPPING_WIDENING * (refit_widening(found.size) if refits else 1)
     return half / abs(found.mean) if found.mean else math.inf
 
 

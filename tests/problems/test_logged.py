@@ -188,7 +188,7 @@ def test_a_study_on_a_weak_log_promises_no_more_than_its_report_gives(tmp_path):
     assert "5 to 20 replicates" in said and "if every point needs 20 replicates" in said
     results = netsim.run(scenario, jobs=1)
     regret, said = results.runs.regret_offered, " ".join(netsim.findings(results).text)
-    half = stats.t.ppf(0.975, 19) * regret.std() * np.sqrt(1 + 1 / 20)
+    half = 1.1 * stats.t.ppf(0.975, 19) * regret.std() * np.sqrt(1 + 1 / 20)
     assert (
         len(regret) == 20 and f"a longer log would. The widest is ±{100 * half / regret.mean():.3g}%" in said
     )

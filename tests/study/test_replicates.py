@@ -7,6 +7,7 @@ from studies import assert_same_tables, cued_scenario
 from support import SMALL
 
 import netsim
+from netsim.report.analysis.grid import Grid
 from netsim.report.prose.findings import headlines
 from netsim.scenario.load import load_study
 from netsim.scenario.replicates import Replicates
@@ -24,7 +25,7 @@ def study(out, overrides=None, jobs=1, **options):
 
 def widths(runs, column="regret_offered"):
     cells = runs.groupby(["network.latency", "protocol"])[column]
-    return stats.t.ppf(0.975, cells.size() - 1) * cells.sem() / cells.mean()
+    return 1.1 * stats.t.ppf(0.975, cells.size() - 1) * cells.sem() / cells.mean()
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,18 @@ def test_each_point_gets_the_replicates_that_it_needs(expected):
     assert RULE["min"] <= counts["async"].min() < counts["async"].max() < RULE["max"]
     assert widths(expected.runs).max() <= 0.12
     assert expected.manifest["warnings"] == []
+
+
+def test_the_report_widens_intervals_under_the_rule_alone_and_says_so(expected):
+    def reported(results):
+        study = Grid(results)
+        found = [study.estimate(cell, "regret_offered") for cell in study.cells]
+        said = " ".join(netsim.findings(results).text)
+        return sorted(each.half / each.mean for each in found), "a tenth wider" in said
+
+    assert reported(expected) == (pytest.approx(sorted(widths(expected.runs))), True)
+    fixed = netsim.run(SCENARIO, {"replicates": 3}, jobs=1)
+    assert reported(fixed) == (pytest.approx(sorted(widths(fixed.runs) / 1.1)), False)
 
 
 def test_the_tables_depend_neither_on_jobs_nor_on_interruptions(expected, tmp_path):
@@ -81,12 +94,13 @@ def test_a_point_with_a_failed_run_waits_for_it(tmp_path):
     assert len(netsim.run(scenario, out=tmp_path / "out", jobs=1, report=False).runs) == 9
 
 
-def test_intervals_still_cover_where_stopping_costs_most():
+@pytest.mark.parametrize("spread", [0.07, 0.1])
+def test_intervals_still_cover_where_stopping_costs_most(spread):
     rule, rng, covered = Replicates(within=0.05), np.random.default_rng(0), []
-    for values in rng.normal(1, 0.1, (1000, rule.max)):
+    for values in rng.normal(1, spread, (4000, rule.max)):
         count, (width,) = stop(rule, lambda count, values=values: [values[:count]])
         covered.append(abs(values[:count].mean() - 1) <= width * values[:count].mean())
-    assert 0.9 <= np.mean(covered) <= 0.96
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.015)
 
 
 def test_check_gives_the_range():
@@ -118,8 +132,8 @@ def test_refits_of_a_log_stop_by_the_reports_wider_interval_and_no_later_than_he
         values = 1 + spread * np.resize([1, -1], 100)
         count, (width,) = stop(Replicates(within=0.05), lambda count: [values[:count]], refits=True)
         own = values[:count]
-        half = stats.t.ppf(0.975, count - 1) * own.std(ddof=1) * np.sqrt(1 + 1 / count)
+        half = 1.1 * stats.t.ppf(0.975, count - 1) * own.std(ddof=1) * np.sqrt(1 + 1 / count)
         assert width == pytest.approx(half / own.mean())
         return count, width <= 0.05
 
-    assert [stopped(spread) for spread in (0.01, 0.019, 0.03)] == [(5, True), (9, True), (20, False)]
+    assert [stopped(spread) for spread in (0.01, 0.019, 0.03)] == [(5, True), (13, True), (20, False)]

@@ -19,7 +19,14 @@ from netsim.core.errors import InputError, suggest
 from netsim.report.analysis.measures import CAUSES, Measure, describe
 from netsim.report.analysis.merge import LARGE_TABLES, merged, rows_of
 from netsim.report.analysis.origins import replays_recording
-from netsim.report.analysis.statistics import Estimate, estimate, estimates, paired, refit_widening
+from netsim.report.analysis.statistics import (
+    STOPPING_WIDENING,
+    Estimate,
+    estimate,
+    estimates,
+    paired,
+    refit_widening,
+)
 from netsim.report.analysis.sweep import NOT_SWEPT, Dimension, read_dimensions
 from netsim.results.results import Results
 
@@ -211,7 +218,13 @@ class Grid:
         return found._replace(half=float(found.half * self._widening(found.size)))
 
     def _widening(self, count: Any) -> Any:
-        return refit_widening(count) if self.resampled else 1.0
+        stopping = STOPPING_WIDENING if self.stopped_by_width else 1.0
+        return stopping * refit_widening(count) if self.resampled else stopping
+
+    @cached_property
+    def stopped_by_width(self) -> bool:
+        """Whether replicates were added until the intervals were narrow enough."""
+        return any(source.manifest.get("stops_by_width") for source in self.sources)
 
     @cached_property
     def resampled(self) -> bool:

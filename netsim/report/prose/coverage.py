@@ -35,6 +35,8 @@ def coverage(study: Grid) -> Iterator[Finding]:
     if study.resampled:
         said[0] = "More replicates do not narrow it much; a longer log does. It does not cover a wrong model."
         claim = f"Each ± is a 95% interval from the spread of {count}, each with the log's model fitted anew."
+    if study.stopped_by_width:
+        said.append("It is a tenth wider than Student's, since replicates stop sooner when they agree.")
     yield Finding("coverage", claim, joined(said))
 
 

@@ -20,7 +20,8 @@ NOTES = (
         "± gives Student's 95% interval over replicates, unless it rounds to zero. It is the interval of one "
         "mean, not corrected for the others, and assumes that no rare replicate goes far worse than the "
         "rest. Protocols meet the same requests in a replicate, so differences are paired. Where replicates "
-        "are refits of one log, ± is √(n + 1) times as wide for n of them, to hold the log's uncertainty.",
+        "are refits of one log, ± is √(n + 1) times as wide for n of them, to hold the log's uncertainty. "
+        "Where replicates were added until it was narrow enough, it is widened by a tenth.",
     ),
     (
         "Verdicts",
