@@ -102,6 +102,8 @@ def test_a_trend_names_all_the_keys_that_move():
 def test_no_change_is_not_put_down_to_chance_and_a_peak_is_not_denied():
     axes = [(LATENCY, [1, 2, 3])]
     assert "b has 500 at both." in said(planted({"a": lambda s: 100 * s, "b": 500}, axes, noise=0))
+    hair = planted({"a": lambda s: 100 * s, "b": 500}, axes, noise=1e-3)
+    assert "b has 500 at both." in said(hair) and "500 to 500" not in said(hair)
     peaked = planted({"a": lambda s: 900 if s == 2 else 300}, axes, noise=0)
     assert "No clear change in regret shows between latency 1 s and 3 s:" in said(peaked)
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, create_model, model_validator
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from netsim.contract.declarations import Aim, Effort, Pace, Tunable
 from netsim.contract.nodes import Deployment, Task
+from netsim.core.errors import InputError
 from netsim.core.settings import Model
 from netsim.core.streams import Stream
 from netsim.protocols.base import Protocol
@@ -25,8 +26,19 @@ from netsim.protocols.linear.sharing.solo import Alone, Central
 from netsim.protocols.linear.sharing.uploads import Uploads
 
 _FLAT = ("learner", "sharing")
+
+
+def _sends_nothing(sharing: Any) -> Any:
+    if isinstance(sharing, dict) or sharing in ("uploads", "rounds", "pushes", "priced", "server"):
+        raise InputError(
+            "can only be none or central here. For the others, use `type: linear` and a `learner`"
+        )
+    return sharing
+
+
 _AloneOrCentral = Annotated[
     Literal["none", "central"],
+    BeforeValidator(_sends_nothing),
     Field(description="`none` for each client alone, or `central` for all data at once and for free"),
 ]
 

@@ -66,7 +66,7 @@ class _Writer:
                 continue
             ways = {step.change.mean > 0 for step in moved}
             verb = self.verb("changes" if len(ways) > 1 else "rises" if True in ways else "falls")
-            unsure = [step for step in still if step.change.mean]
+            unsure = [step for step in still if self.value(step.start) != self.value(step.end)]
             rest = [f"It may be chance that {self._shifts(unsure, 'goes')}."] if unsure else []
             rest += [
                 f"{step.end.name} has {self.value(step.end)} at both." for step in still if step not in unsure
