@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from netsim.core.errors import InputError
-from netsim.core.settings import Cast, Duration, Model, Period, Share
+from netsim.core.settings import Cast, Duration, Model, Period, Settings, Share
 from netsim.core.streams import Stream
 from netsim.core.units import DAY, NEVER, SECOND, format_seconds
 from netsim.numerics.delays import AnyLatency, Exponential, Latency, to_nanoseconds
@@ -24,6 +24,19 @@ Outage = tuple[int, int]
 """Away from the first time up to, but not at, the second, which may be `NEVER`. In nanoseconds."""
 Timeline = Callable[[int], Iterable[Outage]]
 """A client's outages, in order of their starts. They may overlap or be empty."""
+
+
+class Spell(Settings):
+    """One outage. With no `to`, it never ends."""
+
+    start: Duration = Field(alias="from", description="when the outage starts, such as 12 s")
+    to: Duration | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.to is not None and self.to <= self.start:
+            raise InputError("must be later than `from`", "to")
+        return self
 
 
 class Availability(Model):

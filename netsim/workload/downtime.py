@@ -5,12 +5,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from netsim.core.errors import InputError
-from netsim.core.settings import Cast, Duration, Settings
+from netsim.core.settings import Cast, Duration
 from netsim.core.streams import Stream
 from netsim.core.units import NEVER, SECOND, format_seconds
 from netsim.workload.arrivals import Block
-from netsim.workload.availability import Availability, Daily, OnOff, Outage, Timeline
+from netsim.workload.availability import Availability, Daily, OnOff, Outage, Spell, Timeline
 
 _ALONE = Cast(1, 1, range(1))
 
@@ -37,19 +36,6 @@ class DailyDowntime(Downtime, Daily):
     """Away for `down` in every `period`, from `start`."""
 
     spread: Duration | None = 0
-
-
-class Spell(Settings):
-    """One outage. With no `to`, the server never returns."""
-
-    start: Duration = Field(alias="from", description="when the outage starts, such as 2 min")
-    to: Duration | None = None
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.to is not None and self.to <= self.start:
-            raise InputError("must be later than `from`", "to")
-        return self
 
 
 class ListedDowntime(Downtime):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from netsim.core.errors import InputError, suggest
-from netsim.core.settings import Cast, Doubt, Duration, File, Positive, Settings, Text, TimeUnit
+from netsim.core.settings import Cast, Doubt, File, Positive, Text, TimeUnit
 from netsim.core.streams import Stream
 from netsim.core.units import NEVER, SECOND, format_seconds
 from netsim.traces.form import TableKeys
@@ -16,7 +16,7 @@ from netsim.traces.outages import Outages, read_outages
 from netsim.traces.tabular.dates import Order
 from netsim.traces.tabular.text import counted, fault, listed, quoted
 from netsim.workload.arrivals import Block
-from netsim.workload.availability import Availability, Outage, Timeline
+from netsim.workload.availability import Availability, Outage, Spell, Timeline
 
 _Schedule = Mapping[int, Sequence[Outage]]
 
@@ -31,22 +31,14 @@ def _date_as_text(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date) else value  # YAML reads a date without quotes as one
 
 
-class Interval(Settings):
-    """One outage. With no `to`, the client never returns."""
+class Interval(Spell):
+    """An outage of one client."""
 
     client: Annotated[
         int | str,
         BeforeValidator(_number_or_name),
         Field(description="a client's number, from 0, or its name in the request log"),
     ]
-    start: Duration = Field(alias="from", description="when the outage starts, such as 12 s")
-    to: Duration | None = None
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.to is not None and self.to <= self.start:
-            raise InputError("must be later than `from`", "to")
-        return self
 
 
 class Intervals(Availability, TableKeys):
