@@ -1,5 +1,7 @@
 """Findings stay true where runs failed, nobody wins, or tables were put together by hand."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,6 +99,20 @@ def test_a_trend_names_all_the_keys_that_move():
     axes = [axis | {"axis": 0} for axis in results.manifest["axes"]]
     text = said(Results.from_tables({"runs": runs}, {"axes": axes}))
     assert "Regret rises from latency 1 s with clients 10 to latency 2 s with clients 20:" in text
+
+
+@pytest.mark.parametrize("axis", [(LATENCY, [1, 2]), ("arrivals.type", ["random", "visits"])])
+def test_a_change_between_points_with_different_replicates_says_what_it_rests_on(axis):
+    key, (_, last) = axis
+    results = planted({"a": lambda value: 900 if value == last else 100, "b": 500}, [axis])
+    runs = results.runs[(results.runs[key] == last) | (results.runs.replicate < 5)].copy()
+    runs.loc[runs.protocol == "b", "regret_offered"] = 500.0 + 10 * runs.replicate
+    text = said(Results.from_tables({"runs": runs}, results.manifest))
+    both = runs[runs.protocol == "a"].pivot(index="replicate", columns=key, values="regret_offered").dropna()
+    change = both.diff(axis=1)[last].mean()
+    assert re.search(rf"\(\+{change:.0f} ± [\d.]+ in the 5 replicates that both have\)", text)
+    assert re.search("b does not change in the 5 replicates|b is the same with each, in the replicates", text)
+    assert "both have" not in said(results)
 
 
 def test_no_change_is_not_put_down_to_chance_and_a_peak_is_not_denied():

@@ -193,6 +193,10 @@ class Grid:
         """The first less the second, paired by replicate."""
         return self.paired(self.values(first, column), self.values(second, column), first, second)
 
+    def in_common(self, column: str, first: Cell, second: Cell) -> int:
+        """The replicates that have a value in both cells, and so go into their difference."""
+        return int(np.isfinite(self.values(first, column) - self.values(second, column)).sum())
+
     # Every interval of a report comes from one of the next three, which know what the replicates share.
 
     def mean_of(self, values: ArrayLike) -> Estimate:

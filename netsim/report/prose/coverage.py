@@ -36,7 +36,8 @@ def coverage(study: Grid) -> Iterator[Finding]:
         said[0] = "More replicates do not narrow it much; a longer log does. It does not cover a wrong model."
         claim = f"Each ± is a 95% interval from the spread of {count}, each with the log's model fitted anew."
     if study.stopped_by_width:
-        said.append("It is a tenth wider than Student's, since replicates stop sooner when they agree.")
+        wider = "Intervals are widened by a tenth, since replicates stop sooner when they agree."
+        said.append(wider + " One folder that stopped so widens them all." * (len(study.sources) > 1))
     yield Finding("coverage", claim, joined(said))
 
 

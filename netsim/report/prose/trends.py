@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from netsim.report.analysis.evidence import evidence
 from netsim.report.analysis.grid import Cell, Goal, Grid
-from netsim.report.analysis.measures import listed, percent
+from netsim.report.analysis.measures import counted, listed, percent
 from netsim.report.analysis.trends import Line, Step, Trend, staleness_measure, trends
 from netsim.report.prose.finding import Finding, at_levels, doubt, joined
 
@@ -36,7 +36,23 @@ class _Writer:
         return (self.axis.phrases if self.axis.linked else self.axis.texts)[cell.levels[self.axis]]
 
     def change(self, step: Step) -> str:
-        return ("+" if step.change.mean > 0 else "") + self.measure.text(step.change)
+        return ("+" if step.change.mean > 0 else "") + self.measure.text(step.change) + self.basis(step)
+
+    def basis(self, step: Step) -> str:
+        """Why a change is not the difference of its ends, if they have different replicates."""
+        column, ends = self.measure.column, (step.start, step.end)
+        common = self.study.in_common(column, *ends)
+        if all(self.study.estimate(end, column).size == common for end in ends):
+            return ""
+        return f" in the {counted(common, 'replicate')} that both have"
+
+    def is_level(self, step: Step) -> bool:
+        return not step.change.mean or self.value(step.start) == self.value(step.end)
+
+    def levelled(self, step: Step) -> str:
+        if self.value(step.start) == self.value(step.end):
+            return f"{step.end.name} has {self.value(step.end)} at both."
+        return f"{step.end.name} does not change{self.basis(step)}."
 
     def verb(self, singular: str) -> str:
         return singular.removesuffix("s") if self.measure.column == "samples" else singular
@@ -66,11 +82,9 @@ class _Writer:
                 continue
             ways = {step.change.mean > 0 for step in moved}
             verb = self.verb("changes" if len(ways) > 1 else "rises" if True in ways else "falls")
-            unsure = [step for step in still if self.value(step.start) != self.value(step.end)]
+            unsure = [step for step in still if not self.is_level(step)]
             rest = [f"It may be chance that {self._shifts(unsure, 'goes')}."] if unsure else []
-            rest += [
-                f"{step.end.name} has {self.value(step.end)} at both." for step in still if step not in unsure
-            ]
+            rest += map(self.levelled, filter(self.is_level, still))
             said = joined([f"{self._shifts(moved)}.", *rest, turns])
             size = moved[0].change if len(moved) == 1 else None
             yield Finding(self.kind, f"{self.measure.title} {verb} {goes}:", said, size=size)
@@ -108,6 +122,8 @@ class _Writer:
         low, high = widest.start, widest.end
         if not rise(widest):
             return f"{low.name} has {self.value(low)} with each."
+        if not any(step.change.mean for step in line.steps):
+            return f"{low.name} is the same with each, in the replicates that they share."
         said = (
             f"{low.name} has its lowest mean with {self.level(low)}, {self.value(low)}, "
             f"and its highest with {self.level(high)}, {self.value(high)} ({self.change(widest)}"
