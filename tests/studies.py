@@ -125,7 +125,7 @@ def shares_heard(folder, **options):
     study, heard = load_study(cued_scenario(folder, folder / "cues", **keys)), []
     (folder / "cues" / "1").write_text("dawdle once")
     run_study(study, folder / "out", report=False, progress=heard.append, **options)
-    return [progress.under_way for progress in heard if progress.under_way]
+    return [progress.work for progress in heard if progress.work and not progress.done]
 
 
 def assert_same_tables(folder, expected):

@@ -7,7 +7,7 @@ compiled, and no plugin is asked for a random number.
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from netsim.contract.declarations import Pace
@@ -18,7 +18,8 @@ from netsim.network.links import Link
 from netsim.numerics.delays import Latency
 from netsim.scenario.load import Study
 from netsim.scenario.settings import RunSettings
-from netsim.study.plan import Job
+from netsim.study.plan import Job, PlannedRun, plan_jobs
+from netsim.study.stopping import room_to_grow
 from netsim.study.workers.job import build_setup
 
 LONG_S = 60
@@ -56,6 +57,7 @@ class Forecast(NamedTuple):
     cause: str
     """What takes the largest part."""
     report: float
+    by_job: Mapping[str, float]
 
     def wall(self, workers: int) -> float:
         """The seconds to wait for the whole command, with so many processes and no kernel to compile."""
@@ -138,17 +140,29 @@ def _requests(settings: RunSettings, task: Task, stream: Stream) -> float:
     return min(task.requests, settings.problem.requests_to_identify(settings.cast(), stream / "problem"))
 
 
-def forecast(study: Study, jobs: Iterable[Job], report: bool = True) -> Forecast:
+def forecast(study: Study, jobs: Sequence[Job], report: bool = True) -> Forecast:
     """For these jobs of the study, and its `report`."""
     points = {id(point.tree): point for point in study.points}
     total, longest, largest = 0.0, 0.0, Cost(0, "nothing")
+    each = {}
     for (tree, twin), count in Counter((id(job.tree), job.twin) for job in jobs).items():
         point = points[tree]
         costs = list(_costs((point.settings.twin(twin) if twin else None) or point.settings))
         seconds, top = sum(cost.seconds for cost in costs), max(costs)
+        each[tree, twin] = seconds
         total, longest = total + count * seconds, max(longest, seconds)
         largest = max(largest, Cost(count * top.seconds, f"{point.protocol}, with {top.cause}"))
     panels = min(
         _PANELS_A_POINT * len(points) / len({point.protocol for point in study.points}), _MOST_PANELS
     )
-    return Forecast(total, longest, largest.cause, _PANEL * panels * report)
+    by_job = {job.key: each[id(job.tree), job.twin] for job in jobs}
+    return Forecast(total, longest, largest.cause, _PANEL * panels * report, by_job)
+
+
+def first_and_most(
+    study: Study, runs: Sequence[PlannedRun], report: bool = True
+) -> tuple[Forecast, Forecast]:
+    """For the replicates that each point starts with, and for the most that it can get."""
+    starting = [run for run in runs if run.replicate < study.settings.replicates.min]
+    first = forecast(study, plan_jobs(study, starting), report)
+    return first, first._replace(total=first.total * room_to_grow(study))

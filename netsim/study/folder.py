@@ -21,6 +21,7 @@ from netsim.results.written import RECORD, Written
 from netsim.scenario.frames import frame_files
 from netsim.scenario.load import Study
 from netsim.study.plan import PlannedRun
+from netsim.study.stopping import room_to_grow
 
 PARTS = "parts"
 _LOCK = ".lock"
@@ -58,7 +59,7 @@ def describe(study: Study, runs: list[PlannedRun]) -> dict[str, Any]:
         "protocols": {point.protocol: str(point.settings.protocol.type) for point in study.points},
         "aims": {point.protocol: point.settings.protocol.declared_aim() for point in study.points},
         "replays_data": any(point.settings.problem.replays_data() for point in study.points),
-        "stops_by_width": settings.replicates.within is not None,
+        "stops_by_width": room_to_grow(study) > 1,
         "axes": axes,
         "record": sorted(set(settings.record)),
         "explain": settings.explain,

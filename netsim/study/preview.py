@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from netsim.core import machine
 from netsim.core.units import format_bytes, format_seconds
 from netsim.scenario.load import Study
-from netsim.study.duration import forecast, roughly
+from netsim.study.duration import first_and_most, roughly
 from netsim.study.memory import estimate, workers_that_fit
 from netsim.study.plan import plan_jobs, plan_runs
 from netsim.study.stopping import has_refits, most_replicates
@@ -38,11 +38,10 @@ def preview(study: Study) -> Iterator[str]:
         f"in about {_span((point.settings.arrivals.span(point.cast) for point in points), format_seconds)}; "
         f"about {format_bytes(max(map(estimate, points)))} of memory a run"
     )
-    first = forecast(study, plan_jobs(study, [run for run in runs if run.replicate < replicates.min]))
+    first, longest = first_and_most(study, runs)
     yield f"  time: {first.in_words(workers)}"
     if fewest < most:
-        longest = first._replace(total=first.total * most / fewest).wall(workers)
-        yield f"  time if every point needs {most:,} replicates: about {roughly(longest)}"
+        yield f"  time if every point needs {most:,} replicates: about {roughly(longest.wall(workers))}"
     types = {point.protocol: point.settings.protocol.type for point in points}
     for label, count in Counter(point.protocol for point in points).items():
         yield f"  protocol {label} ({types[label]}): {_span(count * each for each in counts)} runs"

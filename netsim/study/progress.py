@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 _SHARE_EVERY_S = 0.5
@@ -15,10 +15,10 @@ class Progress(NamedTuple):
     total: int
     reused: int = 0
     """Of those done, the ones that the folder already held."""
-    under_way: float = 0
-    """The done shares of the running jobs, added up."""
     open_ended: bool = False
     """Whether more jobs may follow the total."""
+    work: float = 0
+    """What this command has done, with the done shares of running jobs, in jobs of the mean cost."""
 
 
 Watcher = Callable[[Progress], None]
@@ -32,8 +32,16 @@ class Tally:
         self._watcher = watcher
         self._shares: dict[str, float] = {}
         self._ended: set[str] = set()
+        self._costs: dict[str, float] = {}
+        self._mean_cost, self._cost_of_ended = 1.0, 0.0
         self._lock = threading.Lock()
         self.progress = Progress(0, 0, open_ended=open_ended)
+
+    def weigh(self, costs: Mapping[str, float]) -> None:
+        """These jobs are to be done, at about these costs. If none is ever weighed, all count alike."""
+        with self._lock:
+            self._costs.update(costs)
+            self._mean_cost = sum(self._costs.values()) / len(self._costs) if self._costs else 1.0
 
     def expect(self, total: int, reused: int) -> None:
         """There are now `total` jobs in all, of which `reused` needed no work."""
@@ -51,13 +59,15 @@ class Tally:
         """A job has finished or failed."""
         with self._lock:
             self._ended.add(key)
+            self._cost_of_ended += self._costs.get(key, 1)
             self._shares.pop(key, None)
             self._tell()
 
     def _tell(self, **changes: int) -> None:
         progress = self.progress._replace(**changes)  # type: ignore[arg-type]
-        done, under_way = progress.reused + len(self._ended), sum(self._shares.values())
-        self.progress = progress._replace(done=done, under_way=under_way)
+        done = progress.reused + len(self._ended)
+        cost = self._cost_of_ended + sum(self._costs.get(key, 1) * part for key, part in self._shares.items())
+        self.progress = progress._replace(done=done, work=cost / self._mean_cost)
         self._watcher(self.progress)
 
 

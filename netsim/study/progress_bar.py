@@ -37,16 +37,13 @@ class Status:
 
     def update(self, progress: Progress) -> None:
         self._progress = progress
-        if self._first is None and self._work() > 0:
-            self._first = self._now(), self._work()
-
-    def _work(self) -> float:
-        return self._progress.done - self._progress.reused + self._progress.under_way
+        if self._first is None and progress.work > 0:
+            self._first = self._now(), progress.work
 
     @property
     def share(self) -> float:
         """Of the whole study, from 0 to 1."""
-        return (self._progress.done + self._progress.under_way) / max(self._progress.total, 1)
+        return (self._progress.reused + self._progress.work) / max(self._progress.total, 1)
 
     def __str__(self) -> str:
         progress, now = self._progress, self._now()
@@ -57,7 +54,7 @@ class Status:
             return f"writing results, {spent}"
         more = " or more" if progress.open_ended else ""
         text = f"{progress.done:,} of {progress.total:,}{more} runs, {math.floor(100 * self.share)}%, {spent}"
-        if self._first and (gained := self._work() - self._first[1]) > 0:
+        if self._first and (gained := progress.work - self._first[1]) > 0:
             left = (1 - self.share) * progress.total * (now - self._first[0]) / gained
             text += f", about {_clock(left)}{more} left"
         return text

@@ -16,7 +16,7 @@ from netsim.scenario.load import Study, load_study
 from netsim.scenario.sources import Overrides, Source
 from netsim.study import folder as folders
 from netsim.study import publishing
-from netsim.study.duration import LONG_S, Forecast, forecast
+from netsim.study.duration import LONG_S, Forecast, first_and_most, forecast, roughly
 from netsim.study.interrupts import interruptible
 from netsim.study.plan import Job, PlannedRun, plan_jobs, plan_runs, slug
 from netsim.study.progress import Tally, Watcher
@@ -66,6 +66,7 @@ class _Work:
             return False
         self._seen.update(job.key for job in new)
         missing = self.missing(new)
+        self._tally.weigh(forecast(self._study, missing).by_job)
         self._tally.expect(len(self._seen), self._tally.progress.reused + len(new) - len(missing))
         with closing(launch(missing, self._parts, self._tally.advance)) as outcomes:
             for job, failure in outcomes:
@@ -89,10 +90,13 @@ def launcher(
     return connect(scheduler, study)
 
 
-def _say_if_long(ahead: Forecast, workers: int | None, open_ended: bool) -> None:
-    if ahead.total and ahead.wall(workers or 1) >= LONG_S:
-        subject = "The first replicates" if open_ended else "This"
-        logging.getLogger("netsim").warning("%s will take %s.", subject, ahead.in_words(workers))
+def _say_if_long(ahead: Forecast, at_most: Forecast | None, workers: int | None) -> None:
+    """`at_most` is for a study that may add replicates."""
+    if ahead.total and (longest := (at_most or ahead).wall(workers or 1)) >= LONG_S:
+        said = f"{'The first replicates' if at_most else 'This'} will take {ahead.in_words(workers)}."
+        if at_most:
+            said += f" If every point needs all its replicates, the study takes about {roughly(longest)}."
+        logging.getLogger("netsim").warning("%s", said)
 
 
 def run_study(
@@ -133,7 +137,8 @@ def run_study(
         folders.keep_frames(folder, study)
         parts.mkdir(exist_ok=True)
         ahead = forecast(study, work.missing(plan_jobs(study, alone or selection.runs)), report)
-        _say_if_long(ahead, None if scheduler else worker_count(study, jobs), tally.progress.open_ended)
+        at_most = first_and_most(study, possible, report)[1] if tally.progress.open_ended else None
+        _say_if_long(ahead, at_most, None if scheduler else worker_count(study, jobs))
         with machine as launch:
             while work.do(alone or selection.runs, launch):
                 selection = select()

@@ -39,11 +39,11 @@ class Stop(NamedTuple):
     """Half of each setting's interval there, as a share of its mean. None if a run has not finished."""
 
 
-def _width(values: Sequence[float], refits: bool) -> float:
+def _width(values: Sequence[float], refits: bool, adding: bool) -> float:
     found = estimate(values)
     if not found.half > 0:  # all alike, or too few to have an interval: more of them would not help
         return 0.0
-    half = found.half * STOPPING_WIDENING * (refit_widening(found.size) if refits else 1)
+    half = found.half * (STOPPING_WIDENING if adding else 1) * (refit_widening(found.size) if refits else 1)
     return half / abs(found.mean) if found.mean else math.inf
 
 
@@ -57,12 +57,18 @@ def most_replicates(rule: Replicates, refits: bool) -> int:
     return max(rule.min, min(rule.max, _MOST_REFITS)) if refits else rule.max
 
 
+def room_to_grow(study: Study) -> float:
+    """The most replicates that a point can get, over those that it starts with."""
+    rule = study.settings.replicates
+    return most_replicates(rule, has_refits(study)) / rule.min
+
+
 def stop(rule: Replicates, scores: Scores, held: int = 0, refits: bool = False) -> Stop:
     """Follow the rule as far as finished runs allow. It never ends below the `held` replicates."""
     assert rule.within
     count, most = rule.min, most_replicates(rule, refits)
     while (values := scores(count)) is not None:
-        widths = [_width(each, refits) for each in values]
+        widths = [_width(each, refits, most > rule.min) for each in values]
         if max(widths) > rule.within and count < most:
             called_for = count * (max(widths) / rule.within) ** 2
             count = max(count + 1, math.ceil(min(called_for, 2 * count, most)))

@@ -85,3 +85,16 @@ def test_check_gives_the_time_and_run_gives_it_if_it_is_long_and_still_ahead(tmp
     monkeypatch.setattr(runner, "LONG_S", 1)
     assert "This will take about 2 s on 1 core. The largest cost is p, with" in said("long")
     assert not said("long")
+
+
+def test_run_says_how_long_added_replicates_can_take(caplog):
+    netsim.run(CROWD | {"clients": 2, "replicates": {"min": 5, "max": 9000, "within": "99%"}}, jobs=1)
+    assert re.search(r"first replicates will take about 2 s.* the study takes about \d+ min", caplog.text)
+
+
+def test_a_dear_run_counts_for_more_of_the_progress(tmp_path):
+    heard = []
+    study = load_study(CROWD | {"clients": 2, "sweep": {"requests": [10, 10_000]}})
+    runner.run_study(study, tmp_path, 1, report=False, progress=heard.append)
+    first, both = (next(each.work for each in heard if each.done == count) for count in (1, 2))
+    assert abs(first - 1) > 0.7 and both == pytest.approx(2)

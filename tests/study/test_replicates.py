@@ -46,11 +46,13 @@ def test_the_report_widens_intervals_under_the_rule_alone_and_says_so(expected):
         study = Grid(results)
         found = [study.estimate(cell, "regret_offered") for cell in study.cells]
         said = " ".join(netsim.findings(results).text)
-        return sorted(each.half / each.mean for each in found), "a tenth wider" in said
+        return sorted(each.half / each.mean for each in found), "widened by a tenth" in said
 
     assert reported(expected) == (pytest.approx(sorted(widths(expected.runs))), True)
-    fixed = netsim.run(SCENARIO, {"replicates": 3}, jobs=1)
-    assert reported(fixed) == (pytest.approx(sorted(widths(fixed.runs) / 1.1)), False)
+    for count in (3, RULE | {"max": 3}):
+        fixed = netsim.run(SCENARIO, {"replicates": count}, jobs=1)
+        assert reported(fixed) == (pytest.approx(sorted(widths(fixed.runs) / 1.1)), False)
+    assert "One folder that stopped so widens them all." in " ".join(netsim.findings([expected, fixed]).text)
 
 
 def test_the_tables_depend_neither_on_jobs_nor_on_interruptions(expected, tmp_path):

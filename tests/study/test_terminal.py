@@ -70,7 +70,19 @@ def test_the_time_left_counts_neither_the_start_nor_reused_runs():
     assert str(status) == "8 of 10 runs, 86%, 0:02:40 so far, about 0:04:40 left"
     tally.end("a")
     tally.advance("a", 0.9)
-    assert tally.progress == Progress(9, 10, 8, 0.25)
+    assert tally.progress == Progress(9, 10, 8, work=1.25)
+
+
+def test_the_time_left_weighs_each_run_by_its_cost():
+    now = 0
+    status = progress_bar.Status(lambda: now)
+    tally = Tally(status.update)
+    tally.weigh({"a": 2, "b": 2, "dear": 16})
+    tally.expect(3, reused=0)
+    tally.end("a")
+    now = 10
+    tally.end("b")
+    assert str(status) == "2 of 3 runs, 20%, 0:00:10 so far, about 0:01:20 left"
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -82,6 +94,6 @@ def test_a_log_gets_plain_lines(capsys, monkeypatch):
     monkeypatch.setattr(progress_bar, "_FIRST_LINE_S", 0.01)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     with progress_bar.progress_bar("long") as watcher:
-        watcher(Progress(0, 1, under_way=0.5))
+        watcher(Progress(0, 1, work=0.5))
         said = until(lambda: "50%" in (text := capsys.readouterr().err) and text)
     assert "long: 0 of 1 runs, 50%, 0:00:" in said and "\x1b" not in said
